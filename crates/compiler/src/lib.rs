@@ -2,10 +2,16 @@
 
 #![forbid(unsafe_code)]
 
+mod chunk_label;
+mod error;
 mod instruction;
 mod number;
+mod numeral;
 mod program;
 
+pub use chunk_label::chunk_label;
+pub use error::{CompileError, SyntaxError};
 pub use instruction::{Instruction, Literal, MAX_COST, MAX_RECORD_FIELDS, OPEN, Op, SHORT_STRING, opcode};
 pub use number::{Number, Operator};
+pub use numeral::{MAX_NUMERAL, parse_number};
 pub use program::{Capture, CaptureSource, Function, NameKind, OperandName, Program, RecordField};
