@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::chunk_label::chunk_label;
+
 /// A fault in the source.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", String::from_utf8_lossy(.message))]
@@ -12,6 +14,13 @@ pub struct SyntaxError {
     pub line: u32,
     /// Where the offending token is in the source, in bytes.
     pub span: Range<usize>,
+}
+
+impl SyntaxError {
+    pub(crate) fn new(chunk_name: &[u8], line: u32, span: Range<usize>, problem: &[u8]) -> Self {
+        let message = [&chunk_label(chunk_name), format!(":{line}: ").as_bytes(), problem].concat();
+        Self { message, line, span }
+    }
 }
 
 /// Why a watched compilation gave no program.

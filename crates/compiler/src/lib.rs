@@ -2,14 +2,25 @@
 
 #![forbid(unsafe_code)]
 
+mod arena;
 mod chunk_label;
+mod compile;
 mod error;
+mod fold;
+mod generator;
 mod instruction;
+mod lexer;
+mod listing;
 mod number;
 mod numeral;
+mod parser;
 mod program;
+mod strings;
+mod tree;
+mod watch;
 
 pub use chunk_label::chunk_label;
+pub use compile::{compile, compile_watched};
 pub use error::{CompileError, SyntaxError};
 pub use instruction::{Instruction, Literal, MAX_COST, MAX_RECORD_FIELDS, OPEN, Op, SHORT_STRING, opcode};
 pub use number::{Number, Operator};
