@@ -1,0 +1,118 @@
+//! What the driver and the runners say to each other.
+//!
+//! A runner is a process that holds one engine. It reads a [`Job`] as JSON from standard input and writes a
+//! [`Report`] as JSON to standard error. Standard output belongs to the script.
+#![forbid(unsafe_code)]
+
+use std::io;
+use std::path::PathBuf;
+use std::process;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+/// More fuel than any workload needs: engines count it, and never run out.
+pub const AMPLE_FUEL: u64 = 1 << 50;
+/// The deadline of a job that sets none.
+pub const AMPLE_TIME: Duration = Duration::from_secs(600);
+
+/// Up to three chunks, run in order in one set of globals. Only `source` is timed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Job {
+    pub setup: Option<String>,
+    pub source: String,
+    /// Its results are reported in place of those of `source`.
+    pub check: Option<String>,
+    /// Passed to every chunk.
+    pub args: Vec<String>,
+    pub module_dir: Option<PathBuf>,
+    /// The memory limit in bytes, for engines that have one.
+    pub memory: usize,
+    /// Set for a script that never ends by itself. It then has no fuel limit.
+    pub deadline: Option<Duration>,
+}
+
+impl Job {
+    pub fn new(source: impl Into<String>) -> Self {
+        Self {
+            setup: None,
+            source: source.into(),
+            check: None,
+            args: Vec::new(),
+            module_dir: None,
+            memory: 64 << 20,
+            deadline: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    /// The values that the script returned, as text.
+    Returned(Vec<String>),
+    /// A limit ended the script.
+    Stopped(String),
+    Failed(String),
+    /// The driver had to kill the runner.
+    Hung,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Report {
+    pub outcome: Outcome,
+    /// The time to compile and run `source`.
+    pub ms: f64,
+    pub fuel: Option<u64>,
+    pub peak_resident_mib: Option<f64>,
+}
+
+impl Report {
+    pub fn new(outcome: Outcome, elapsed: Duration) -> Self {
+        Self { outcome, ms: elapsed.as_secs_f64() * 1e3, fuel: None, peak_resident_mib: None }
+    }
+}
+
+pub trait Runner {
+    /// Compiles and runs one chunk.
+    fn run(&mut self, source: &str, args: &[String]) -> Outcome;
+
+    /// The fuel that the last chunk used.
+    fn fuel(&self) -> Option<u64> {
+        None
+    }
+}
+
+/// The whole life of a runner process. `open` gets the engine's name, since one runner may serve several.
+pub fn serve<R: Runner>(open: impl FnOnce(&str, &Job) -> Result<R>) -> Result<()> {
+    let job: Job = serde_json::from_str(&io::read_to_string(io::stdin())?)?;
+    let mut runner = open(&std::env::args().nth(1).unwrap_or_default(), &job)?;
+    eprintln!("\n{}", serde_json::to_string(&measure(&mut runner, &job))?);
+    // Dropping the engine would run finalizers, which a runaway script may have left spinning.
+    process::exit(0)
+}
+
+fn measure(runner: &mut impl Runner, job: &Job) -> Report {
+    if let Some(setup) = &job.setup {
+        let outcome = runner.run(setup, &job.args);
+        if !matches!(outcome, Outcome::Returned(_)) {
+            return Report::new(outcome, Duration::ZERO);
+        }
+    }
+    let start = Instant::now();
+    let outcome = runner.run(&job.source, &job.args);
+    let mut report = Report::new(outcome, start.elapsed());
+    report.fuel = runner.fuel();
+    report.peak_resident_mib = peak_resident_mib();
+    if let (Some(check), Outcome::Returned(_)) = (&job.check, &report.outcome) {
+        report.outcome = runner.run(check, &job.args);
+    }
+    report
+}
+
+/// Known on Linux only.
+fn peak_resident_mib() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kib: f64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    Some(kib / 1024.0)
+}
