@@ -21,9 +21,9 @@ impl Parser<'_> {
 
     fn loop_body(&mut self) -> Result<Block> {
         self.frames[self.depth].loops += 1;
-        let block = self.block();
+        let block = self.block()?;
         self.frames[self.depth].loops -= 1;
-        block
+        Ok(block)
     }
 
     pub(super) fn statements(&mut self) -> Result<Block> {
