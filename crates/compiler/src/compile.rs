@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::{CompileError, SyntaxError};
-use crate::generator::{Generator, Output};
+use crate::generator::{Excess, Generator, Output};
 use crate::lexer::Lexer;
 use crate::parser::Parser;
 use crate::program::{Chunk, Program};
@@ -13,6 +13,10 @@ use crate::watch::{Part, Result, Stop, Watch};
 /// Compiles a chunk. `name` is as `load` takes it: `@file`, `=label`, or else the source itself.
 ///
 /// The source is taken as it is: skipping a byte order mark or a `#!` line is up to whoever read the file.
+///
+/// A function may have 200 locals in scope, 255 upvalues and 254 registers. Syntax may nest 200 levels deep, and
+/// blocks and operations together 300. Chains such as `a + b + c` or `a.b.c` do not count as nesting. A chunk may
+/// have 512 MiB. Past any of these, the result is a syntax error that says which.
 pub fn compile(source: &[u8], name: &[u8]) -> std::result::Result<Program, SyntaxError> {
     compile_watched(source, name, &mut |_| true).map_err(|error| match error {
         CompileError::Syntax(error) => error,
@@ -38,10 +42,9 @@ pub fn compile_watched(
 
     let mut generator = Generator::new(&mut tree, &strings, &mut watch);
     generator.generate().map_err(|Stop| {
-        let problem = b"function or expression needs too many registers";
-        failure(
-            generator.overflow.map(|(line, start)| SyntaxError::new(name, line, start..start + 1, problem)),
-        )
+        failure(generator.excess.take().map(|Excess { problem, line, offset }| {
+            SyntaxError::new(name, line, offset..offset + 1, problem.as_bytes())
+        }))
     })?;
     let output = generator.output;
     assemble(source, name, strings, output, &mut watch).map_err(|Stop| failure(None))
@@ -50,7 +53,7 @@ pub fn compile_watched(
 fn assemble(
     source: &[u8],
     name: &[u8],
-    strings: Strings,
+    mut strings: Strings,
     output: Output,
     watch: &mut Watch,
 ) -> Result<Program> {
@@ -62,7 +65,7 @@ fn assemble(
         let mut copy = Vec::with_capacity(bytes.len());
         watch.append(Part::Text, besides, &mut copy, bytes).map(|()| copy.into_boxed_slice())
     };
-    let string_bytes = strings.bytes.len() + 8 * strings.ranges.len();
+    let string_bytes = strings.trim();
     let mut chunk = Chunk {
         name: copy(0, name)?,
         source: copy(name.len(), source)?,
@@ -74,8 +77,6 @@ fn assemble(
         record_fields: output.record_fields,
         records: output.records,
     };
-    chunk.string_bytes.shrink_to_fit();
-    chunk.strings.shrink_to_fit();
     chunk.record_fields.shrink_to_fit();
     chunk.records.shrink_to_fit();
     Ok(Program(Arc::new(chunk)))

@@ -23,6 +23,9 @@ pub(crate) const INTEGER_INDEX: Symbol = 3;
 /// The most bytes of a token or name that a message quotes.
 pub(crate) const MAX_QUOTE: usize = 4096;
 
+const FIRST_BYTES: usize = 128;
+const FIRST_RANGES: usize = 16;
+
 pub(crate) struct Strings {
     pub bytes: Vec<u8>,
     pub ranges: Vec<Range<u32>>,
@@ -34,9 +37,9 @@ pub(crate) struct Strings {
 impl Strings {
     pub fn new(watch: &mut Watch) -> Result<Self> {
         let mut strings = Self {
-            bytes: Vec::with_capacity(128),
-            ranges: Vec::with_capacity(16),
-            slots: vec![0; 64],
+            bytes: Vec::with_capacity(FIRST_BYTES),
+            ranges: Vec::with_capacity(FIRST_RANGES),
+            slots: Vec::from([0; 64]),
             key: RandomState::default(),
         };
         for text in PREDEFINED {
@@ -59,6 +62,14 @@ impl Strings {
     pub fn is_short(&self, symbol: Symbol) -> bool {
         let range = &self.ranges[symbol as usize];
         (range.end - range.start) as usize <= SHORT_STRING
+    }
+
+    /// Gives back spare room, except the first allowance, which is not worth a reallocation. Returns the bytes that
+    /// the strings then take at most.
+    pub fn trim(&mut self) -> usize {
+        self.bytes.shrink_to(FIRST_BYTES);
+        self.ranges.shrink_to(FIRST_RANGES);
+        self.bytes.len().max(FIRST_BYTES) + 8 * self.ranges.len().max(FIRST_RANGES)
     }
 
     pub fn held(&self) -> usize {

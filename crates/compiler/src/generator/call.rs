@@ -111,13 +111,14 @@ impl Generator<'_, '_> {
 
     /// Pushes `count` values of a call or of `...`. An open list reserves only its first register.
     pub(super) fn spread(&mut self, id: ExpressionId, count: u8) -> Result {
-        self.step()?;
+        self.descend()?;
         if matches!(self.tree.kind(id), Kind::Call { .. }) {
             self.call(id, count, self.free)?;
         } else if count > 0 {
             self.emit(instruction(Op::Vararg, self.free, 0, count));
             self.is_open = count == OPEN;
         }
+        self.depth -= 1;
         self.reserve(if count == OPEN { 1 } else { count.into() }).map(drop)
     }
 

@@ -38,7 +38,7 @@ impl Comparison {
 impl Generator<'_, '_> {
     /// Takes the branch if the expression calls for it, and otherwise falls through.
     pub(super) fn test(&mut self, id: ExpressionId, branch: Branch) -> Result {
-        self.step()?;
+        self.descend()?;
         match self.tree.kind(id) {
             Kind::Logical { stops_on, first, .. } => self.test_chain(stops_on, first, branch),
             Kind::Comparison(..) | Kind::Unary(Unary::Not, _) if branch.keep.is_some() => {
@@ -47,7 +47,9 @@ impl Generator<'_, '_> {
             Kind::Comparison(comparison, left, right) => self.compare(id, comparison, left, right, branch),
             Kind::Unary(Unary::Not, operand) => self.test(operand, Branch::on(!branch.when, branch.target)),
             _ => self.test_value(id, branch),
-        }
+        }?;
+        self.depth -= 1;
+        Ok(())
     }
 
     fn test_chain(&mut self, stops_on: bool, first: ExpressionId, branch: Branch) -> Result {

@@ -36,15 +36,18 @@ impl Generator<'_, '_> {
         if self.ready == Some(id) {
             return Ok(());
         }
-        let (free, depth) = (self.free, self.spine.len());
+        self.descend()?;
+        let (free, waiting) = (self.free, self.spine.len());
         let mut link = self.innermost_link(id)?;
-        while self.spine.len() > depth {
+        while self.spine.len() > waiting {
+            self.step()?;
             self.operation(link, free)?;
             (self.free, self.ready) = (free, Some(link));
             link = self.spine.pop().unwrap_or(id);
         }
         self.operation(id, destination)?;
         self.free = free;
+        self.depth -= 1;
         Ok(())
     }
 
@@ -78,7 +81,6 @@ impl Generator<'_, '_> {
 
     /// Like `evaluate`, but it recurses into operands and may leave temporaries reserved.
     fn operation(&mut self, id: ExpressionId, destination: u8) -> Result {
-        self.step()?;
         match self.tree.kind(id) {
             Kind::Index { object, key } => self.index(id, object, key, destination),
             Kind::Call { .. } => self.call(id, 1, destination),

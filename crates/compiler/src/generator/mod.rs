@@ -34,6 +34,17 @@ use statement::{Closer, Exit};
 /// The most registers of a function. No count of them can then be mistaken for `OPEN`.
 const MAX_REGISTERS: usize = 254;
 
+/// How deeply operations and statements may nest. The parser's limit does not cover this: in `(a < b and c or d)`,
+/// one level of syntax holds three operations.
+const MAX_DEPTH: u32 = 300;
+
+/// A limit that the statement at `line` and `offset` has passed.
+pub(crate) struct Excess {
+    pub problem: String,
+    pub line: u32,
+    pub offset: usize,
+}
+
 /// The finished parts of a program.
 #[derive(Default)]
 pub(crate) struct Output {
@@ -55,8 +66,8 @@ pub(crate) struct Generator<'a, 'w> {
     watch: &'a mut Watch<'w>,
     steps_left: u32,
     pub output: Output,
-    /// Where the statement starts that ran out of registers, if one did: its line and byte.
-    pub overflow: Option<(u32, usize)>,
+    pub excess: Option<Excess>,
+    depth: u32,
 
     function: FunctionId,
     statement: Option<Id<Statement>>,
@@ -93,7 +104,8 @@ impl<'a, 'w> Generator<'a, 'w> {
             watch,
             steps_left: STEP_STRIDE,
             output: Output::default(),
-            overflow: None,
+            excess: None,
+            depth: 0,
             function: Id::at(0),
             statement: None,
             line: 0,
@@ -186,17 +198,30 @@ impl<'a, 'w> Generator<'a, 'w> {
     fn reserve(&mut self, count: usize) -> Result<u8> {
         let (first, height) = (self.free, usize::from(self.free) + count);
         if height > MAX_REGISTERS {
-            return Err(self.out_of_registers());
+            return Err(self.exceed("function or expression needs too many registers"));
         }
         self.free = height as u8;
         self.registers = self.registers.max(self.free);
         Ok(first)
     }
 
+    /// Counts a step and a level, which the caller gives back.
+    #[inline]
+    fn descend(&mut self) -> Result {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH { Err(self.too_deep()) } else { self.step() }
+    }
+
     #[cold]
-    fn out_of_registers(&mut self) -> Stop {
+    fn too_deep(&mut self) -> Stop {
+        self.exceed(&format!("too many nested operations (limit is {MAX_DEPTH})"))
+    }
+
+    #[cold]
+    fn exceed(&mut self, problem: &str) -> Stop {
         let statement = self.statement.map(|id| self.tree.statements[id]);
-        self.overflow = Some(statement.map_or((self.line, 0), |at| (at.line, at.offset as usize)));
+        let (line, offset) = statement.map_or((self.line, 0), |at| (at.line, at.offset as usize));
+        self.excess = Some(Excess { problem: problem.to_owned(), line, offset });
         Stop
     }
 

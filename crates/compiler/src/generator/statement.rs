@@ -67,6 +67,7 @@ impl Generator<'_, '_> {
     pub(super) fn statements(&mut self, mut block: Block, scope: Scope) -> Result {
         // No jump enters a block or the scope of a local, so once either is out of reach, all of it is.
         let mut can_resume = self.is_reachable;
+        self.descend()?;
         while let Some(id) = block {
             self.step()?;
             let statement = &self.tree.statements[id];
@@ -78,6 +79,7 @@ impl Generator<'_, '_> {
                 _ => {}
             }
         }
+        self.depth -= 1;
         Ok(())
     }
 
