@@ -1,0 +1,196 @@
+//! One sandbox's objects, in one flat run of bytes, referring to each other by 32-bit offset.
+//!
+//! What must stay true:
+//!
+//! - Only this folder knows layouts. Everything else holds typed handles.
+//! - A collection moves every object, so a handle is good only until the next one. Allocation never collects: it
+//!   sets [`Heap::is_due`], and the machine collects when all its handles are where the collector finds them.
+//! - So that this overshoots by little, one allocation of more than [`SMALL`] bytes first asks
+//!   [`Heap::has_room`], before any side effect.
+//! - When a collection is due depends only on what was allocated, never on hashes or time.
+
+mod border;
+mod closure;
+mod code;
+mod collector;
+mod entries;
+mod hash;
+mod interner;
+mod key;
+mod names;
+mod pacing;
+mod rebuild;
+mod space;
+mod string;
+mod table;
+mod value;
+
+use std::collections::VecDeque;
+use std::ops::{Deref, DerefMut};
+
+pub use closure::{Closure, Coroutine};
+pub use code::{Code, Pc};
+pub use collector::{Collection, Roots, Tracer};
+use interner::Interner;
+pub use interner::Interning;
+pub use key::{Key, NotAKey};
+pub(crate) use names::known;
+pub use names::{Event, same_name};
+pub use pacing::MAX_MEMORY;
+use pacing::Pacing;
+pub use rebuild::{Progress, Rebuild};
+use space::FIRST_OBJECT;
+pub use space::{Slot, Space, corrupt};
+pub use string::Str;
+pub use table::{Field, Next, Table};
+pub use value::{Tag, Type, Value};
+
+/// The most bytes that may be allocated, or copied, without asking first or pausing.
+pub const SMALL: usize = 1 << 16;
+
+/// The first touch of memory is slow, so spaces grow by no more than this at a time.
+const GROWTH_STEP: usize = 1 << 17;
+
+/// The numbers below this are those of library functions.
+const FIRST_SERIAL: u32 = 0x1000;
+
+/// The objects of one sandbox, and the account of all its memory.
+#[derive(Clone)]
+pub struct Heap {
+    space: Vec<u8>,
+    /// The first free byte.
+    top: usize,
+    /// How far allocation can go without a look at the books.
+    end: usize,
+    /// What the next collection copies into. Keeping it saves touching new memory every time.
+    spare: Vec<u8>,
+    due: bool,
+    serial: u32,
+    pacing: Pacing,
+    strings: Interner,
+    /// The objects with a finalizer, oldest first.
+    finalizable: Vec<Table>,
+    /// Those found unreachable, in the order in which their finalizers run.
+    doomed: VecDeque<Table>,
+}
+
+impl Heap {
+    /// An empty heap whose live data may take `limit` bytes.
+    pub fn new(limit: usize) -> Heap {
+        let pacing = Pacing::new(limit);
+        let mut heap = Heap {
+            space: Vec::new(),
+            top: FIRST_OBJECT,
+            end: 0,
+            spare: Vec::new(),
+            due: false,
+            serial: FIRST_SERIAL,
+            strings: Interner::new(pacing.largest_heap()),
+            pacing,
+            finalizable: Vec::new(),
+            doomed: VecDeque::new(),
+        };
+        heap.hold(heap.strings.bytes());
+        names::install(&mut heap);
+        heap
+    }
+
+    /// `bytes` is a multiple of the alignment. The bytes hold junk.
+    #[inline(always)]
+    fn allocate(&mut self, bytes: usize) -> u32 {
+        let start = self.top;
+        self.top += bytes;
+        if self.top > self.end {
+            self.catch_up();
+        }
+        start as u32
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn catch_up(&mut self) {
+        if self.top > self.space.len() {
+            let len = self.top + self.top.clamp(4096, GROWTH_STEP);
+            assert!(
+                len <= self.pacing.largest_heap() && extend(&mut self.space, len),
+                "the host is out of memory"
+            );
+        }
+        self.review();
+    }
+
+    #[inline(always)]
+    fn next_serial(&mut self) -> u32 {
+        self.serial = self.serial.wrapping_add(1);
+        self.serial
+    }
+
+    /// Whether a collection should run at the next safe point.
+    #[inline(always)]
+    pub fn is_due(&self) -> bool {
+        self.due
+    }
+
+    pub fn demand_collection(&mut self) {
+        self.due = true;
+    }
+
+    /// Whether that many bytes can be allocated now. If not, [`Heap::prepare`] makes it so.
+    #[inline(always)]
+    pub fn has_room(&self, bytes: usize) -> bool {
+        bytes <= SMALL || bytes <= self.end.saturating_sub(self.top)
+    }
+
+    /// Takes one step towards having `bytes` ready. `None` means that the host has no memory to give.
+    pub fn prepare(&mut self, bytes: usize) -> Option<bool> {
+        let ready = extend_towards(&mut self.space, self.top + bytes)?;
+        self.review();
+        Some(ready)
+    }
+
+    /// Whether a finalizer waits to run.
+    #[inline(always)]
+    pub fn has_doomed(&self) -> bool {
+        !self.doomed.is_empty()
+    }
+
+    /// Queues every finalizer, as when the sandbox closes.
+    pub fn doom_all(&mut self) {
+        self.doomed.extend(self.finalizable.drain(..).rev());
+    }
+
+    /// Gives back the memory that only speeds up the next collection.
+    pub fn free_spare(&mut self) {
+        self.spare = Vec::new();
+    }
+}
+
+fn extend(space: &mut Vec<u8>, len: usize) -> bool {
+    let granted = space.try_reserve(len - space.len()).is_ok();
+    if granted {
+        space.resize(len, 0);
+    }
+    granted
+}
+
+/// Grows a space by one step, and returns whether it now has `len` bytes.
+fn extend_towards(space: &mut Vec<u8>, len: usize) -> Option<bool> {
+    let step = len.min(space.len() + GROWTH_STEP);
+    (step <= space.len() || extend(space, step)).then_some(space.len() >= len)
+}
+
+impl Deref for Heap {
+    type Target = Space;
+
+    #[inline(always)]
+    fn deref(&self) -> &Space {
+        &self.space
+    }
+}
+
+impl DerefMut for Heap {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Space {
+        &mut self.space
+    }
+}

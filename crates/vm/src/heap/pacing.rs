@@ -1,0 +1,171 @@
+//! The account of a sandbox's memory: when to collect, and whether what is alive fits the limit.
+//!
+//! The limit is judged on live bytes, after a collection, so garbage fails no script. Allocation may run an
+//! eighth past it, or a script that stays just under it would collect all the time. Two spaces of that size, and
+//! what lies outside them, stay within two and a half times the limit.
+
+use super::{GROWTH_STEP, Heap, SMALL};
+
+/// The largest memory limit, which keeps every offset within 32 bits.
+pub const MAX_MEMORY: usize = 3 << 30;
+
+/// The least that is allocated between two collections, memory permitting.
+const LEAST_HEADROOM: usize = 512 << 10;
+
+/// What a live string's place among the interned ones counts as. The rest of that set is there for garbage.
+const INTERNED_BYTES: usize = 8;
+
+#[derive(Clone)]
+pub(super) struct Pacing {
+    limit: usize,
+    /// The bytes held outside the heap: stacks, programs, half-built strings and the interned set.
+    outside: usize,
+    /// A collection is due when more than this is in use.
+    trigger: usize,
+    /// What was in use after the last collection.
+    pub live: usize,
+    peak: usize,
+    /// Whether to collect before memory runs out.
+    automatic: bool,
+}
+
+impl Pacing {
+    pub fn new(limit: usize) -> Pacing {
+        let limit = limit.min(MAX_MEMORY);
+        let mut pacing = Pacing { limit, outside: 0, trigger: 0, live: 0, peak: 0, automatic: true };
+        pacing.plan(0);
+        pacing
+    }
+
+    fn ceiling(&self) -> usize {
+        self.limit + self.limit / 8
+    }
+
+    /// The most that may survive a collection, counting objects that only wait for their finalizers.
+    fn hard_limit(&self) -> usize {
+        self.limit + self.limit / 4
+    }
+
+    /// No offset reaches this, whatever the steps between two safe points allocate.
+    pub fn largest_heap(&self) -> usize {
+        self.hard_limit() + (8 << 20)
+    }
+
+    /// Sets the next trigger, given that `wanted` more bytes are about to be allocated.
+    fn plan(&mut self, wanted: usize) {
+        let needed = self.live + wanted;
+        // Small heaps get more room in proportion, since it costs little and halves the copying.
+        let headroom = (needed + (3 * needed).min(16 << 20)).max(LEAST_HEADROOM);
+        let goal = if self.automatic { needed + headroom } else { usize::MAX };
+        // A sandbox that was stopped over its limit gets a little room to let go of its data, less each time.
+        let least = needed + self.hard_limit().saturating_sub(needed) / 2;
+        self.trigger = goal.min(self.ceiling().max(least));
+    }
+}
+
+impl Heap {
+    pub fn limit(&self) -> usize {
+        self.pacing.limit
+    }
+
+    /// The bytes in use, garbage included.
+    pub fn used(&self) -> usize {
+        self.top + self.pacing.outside
+    }
+
+    /// The same, without the part of the interned set that only garbage needs.
+    pub fn counted(&self) -> usize {
+        self.used() - self.strings.bytes() + self.strings.count * INTERNED_BYTES
+    }
+
+    /// The most that has been in use.
+    pub fn peak(&self) -> usize {
+        self.pacing.peak.max(self.used())
+    }
+
+    /// Counts bytes that are held outside the heap.
+    pub fn hold(&mut self, bytes: usize) {
+        self.pacing.outside += bytes;
+        let limit = self.pacing.limit;
+        // The spaces may still be as large as they once had to be, and a collection trims them.
+        self.due |= self.space.len() + self.spare.len() + self.pacing.outside
+            > 2 * limit + limit / 3 + 8 * GROWTH_STEP;
+        self.review();
+    }
+
+    pub fn release(&mut self, bytes: usize) {
+        self.pacing.peak = self.peak();
+        self.pacing.outside -= bytes;
+        self.end = self.allowed().min(self.space.len());
+    }
+
+    /// Whether that many more bytes, in the heap or outside it, call for a collection first.
+    pub fn must_collect_for(&self, bytes: usize) -> bool {
+        self.used().saturating_add(bytes) > self.pacing.trigger
+    }
+
+    /// How much one step may hold outside the heap, if it lets go of it before it ends.
+    pub fn room_for_scratch(&self) -> usize {
+        let limit = self.pacing.limit;
+        let resident = self.space.len() + self.spare.len() + self.pacing.outside;
+        limit
+            .saturating_sub(self.counted())
+            .min((2 * limit + limit / 3 + 8 * GROWTH_STEP).saturating_sub(resident))
+    }
+
+    /// Whether to collect before memory runs out, and not only then.
+    pub fn is_automatic(&self) -> bool {
+        self.pacing.automatic
+    }
+
+    pub fn set_automatic(&mut self, automatic: bool) {
+        self.pacing.automatic = automatic;
+        self.pacing.plan(0);
+        self.review();
+    }
+
+    /// Whether enough has been allocated since the last collection to make one in idle time worth its while.
+    pub fn is_worth_collecting(&self) -> bool {
+        self.used().saturating_sub(self.pacing.live)
+            > self.pacing.trigger.saturating_sub(self.pacing.live) / 4
+    }
+
+    fn allowed(&self) -> usize {
+        self.pacing.trigger.saturating_sub(self.pacing.outside)
+    }
+
+    pub(super) fn review(&mut self) {
+        self.due |= self.top > self.allowed();
+        self.end = self.allowed().min(self.space.len());
+    }
+
+    pub(super) fn note_peak(&mut self) {
+        self.pacing.peak = self.peak();
+    }
+
+    /// Closes the books on a collection, and returns whether the live data and `wanted` more bytes fit the limit.
+    /// `doomed` bytes were kept only for finalizers.
+    pub(super) fn settle(&mut self, doomed: usize, wanted: usize) -> bool {
+        let needed = self.counted() + wanted;
+        let fits = needed - doomed <= self.pacing.limit && needed <= self.pacing.hard_limit();
+        self.pacing.live = self.used();
+        self.pacing.plan(if fits { wanted } else { 0 });
+        self.due = false;
+        self.end = self.allowed().min(self.space.len());
+        fits
+    }
+
+    /// Gives back one step of the memory that the spaces no longer need, and returns whether there was any.
+    pub(super) fn trim(&mut self) -> bool {
+        let needed = self.allowed().max(self.top);
+        let most = (2 * needed).min(self.pacing.ceiling().saturating_sub(self.pacing.outside)).max(needed)
+            + 4 * SMALL;
+        let Some(space) = [&mut self.space, &mut self.spare].into_iter().find(|space| space.len() > most)
+        else {
+            return false;
+        };
+        space.truncate(most.max(space.len().saturating_sub(8 * GROWTH_STEP)));
+        space.shrink_to_fit();
+        true
+    }
+}

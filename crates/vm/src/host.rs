@@ -1,0 +1,69 @@
+//! All that the engine asks of the program around it. The engine itself does no I/O and knows no policy.
+
+use std::any::Any;
+
+/// Where a script's text goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    /// `print`, `io.write` and `io.stdout`
+    Out,
+    /// `io.stderr` and `warn`
+    Err,
+}
+
+/// Something outside the sandbox that a library function would need.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Authority {
+    /// Reading a file.
+    ReadFile,
+    /// Creating, changing or removing a file.
+    WriteFile,
+    /// Reading standard input.
+    Stdin,
+    /// Starting a process.
+    Process,
+    /// Loading native code.
+    NativeCode,
+}
+
+/// An error of the host's making. A script can catch it and read it, but not forge it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostError {
+    /// Its stable code, such as `CAPABILITY_DENIED`.
+    pub code: String,
+    /// What went wrong.
+    pub message: String,
+    /// What would put it right. Scripts do not see this.
+    pub help: Option<String>,
+}
+
+/// The answer to a request for a module.
+#[derive(Clone, Debug)]
+pub enum Lookup {
+    /// Its source, ready to compile.
+    Found(Vec<u8>),
+    /// There is no such file.
+    Missing,
+    /// It has more bytes than were allowed.
+    TooLarge,
+    /// It exists, but cannot be used, for this reason.
+    Unreadable(String),
+}
+
+/// The program around a sandbox.
+pub trait Host: Any + Send {
+    /// Takes a piece of the script's output, which has been counted against the budget.
+    fn write(&mut self, stream: Stream, bytes: &[u8]);
+
+    /// The time, in seconds since 1970 in UTC.
+    fn now(&mut self) -> i64;
+
+    /// Whether [`Host::now`] is fixed, in which case `os.clock` follows fuel so that runs repeat exactly.
+    fn is_clock_fixed(&self) -> bool;
+
+    /// The module at a relative path such as `pl/utils.lua`, if it has at most `most_bytes`.
+    fn module(&mut self, path: &[u8], most_bytes: usize) -> Lookup;
+
+    /// The error for a call of `function`, such as `io.open`, that needs an authority.
+    fn deny(&mut self, function: &str, authority: Authority) -> HostError;
+}

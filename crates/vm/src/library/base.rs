@@ -1,0 +1,239 @@
+//! The basic functions.
+
+use super::catalog::Constant;
+use crate::heap::{Table, Tag, Value, known};
+use crate::host::Stream;
+use crate::machine::{Intrinsic, Machine, Native, Outcome, Task};
+use moonpen_compiler::MAX_NUMERAL;
+
+pub const FUNCTIONS: &[Native] = &[
+    Native::new("assert", assert),
+    Native::new("error", error),
+    Native::new("getmetatable", get_metatable),
+    Native::new("ipairs", ipairs),
+    Native::new("pairs", pairs).yielding(),
+    Native::new("print", |vm| vm.start(Print { printed: 0 })),
+    Native::new("rawequal", raw_equal),
+    Native::new("rawget", raw_get),
+    Native::new("rawlen", raw_length),
+    Native::new("rawset", raw_set),
+    Native::new("select", select),
+    Native::new("setmetatable", set_metatable),
+    Native::new("tonumber", to_number),
+    Native::new("tostring", to_string),
+    Native::new("type", type_of),
+    Native::new("warn", warn),
+];
+
+pub const CONSTANTS: &[Constant] = &[
+    Constant { name: "_G", make: |vm| vm.globals.into() },
+    Constant { name: "_VERSION", make: |vm| vm.heap.string(b"Lua 5.4").into() },
+];
+
+fn assert(vm: &mut Machine) -> Outcome {
+    if vm.any(1)?.is_true() {
+        return vm.give_from(1);
+    }
+    let message =
+        if vm.argument_count() > 1 { vm.argument(2) } else { vm.heap.string(b"assertion failed!").into() };
+    vm.raise_at(message, 1)
+}
+
+fn error(vm: &mut Machine) -> Outcome {
+    let level = vm.integer_or(2, 1)?;
+    vm.raise_at(vm.argument(1), level.max(0) as usize)
+}
+
+pub(super) fn get_metatable(vm: &mut Machine) -> Outcome {
+    let value = vm.any(1)?;
+    let guard = vm.metamethod(value, known!("__metatable"));
+    vm.give(if guard.is_nil() { vm.metatable(value).into() } else { guard })
+}
+
+pub(super) fn set_metatable(vm: &mut Machine) -> Outcome {
+    let (table, metatable) = (vm.table(1)?, vm.argument(2));
+    if vm.argument_count() < 2 || !matches!(metatable.tag(), Tag::NIL | Tag::TABLE) {
+        return Err(vm.wrong_type(2, "nil or table"));
+    }
+    if !vm.metamethod(table.into(), known!("__metatable")).is_nil() {
+        return Err(vm.error("cannot change a protected metatable"));
+    }
+    vm.heap.set_metatable(table, metatable.as_table());
+    vm.give(table)
+}
+
+fn ipairs(vm: &mut Machine) -> Outcome {
+    let list = vm.any(1)?;
+    vm.give_all([Intrinsic::IpairsStep.into(), list, 0_i64.into()])
+}
+
+fn pairs(vm: &mut Machine) -> Outcome {
+    let value = vm.any(1)?;
+    let handler = vm.metamethod(value, known!("__pairs"));
+    if handler.is_nil() {
+        return vm.give_all([Intrinsic::Next.into(), value, Value::NIL]);
+    }
+    vm.set_height(0);
+    vm.push(handler);
+    vm.push(value);
+    vm.start(CustomPairs { has_called: false })
+}
+
+#[derive(Clone)]
+struct CustomPairs {
+    has_called: bool,
+}
+
+impl Task for CustomPairs {
+    fn step(&mut self, vm: &mut Machine) -> Outcome {
+        if !std::mem::replace(&mut self.has_called, true) {
+            return Err(vm.call_stacked(1));
+        }
+        vm.set_height(3);
+        vm.give_from(1)
+    }
+}
+
+#[derive(Clone)]
+struct Print {
+    printed: usize,
+}
+
+impl Task for Print {
+    fn step(&mut self, vm: &mut Machine) -> Outcome {
+        let count = vm.argument_count();
+        while self.printed < count {
+            vm.checkpoint()?;
+            let value = vm.argument(self.printed + 1);
+            // What a `__tostring` prints, or an error in it, comes after the arguments before it.
+            if !vm.metamethod(value, known!("__tostring")).is_nil() {
+                vm.write_text(Stream::Out)?;
+            }
+            let text = vm.display(value)?;
+            vm.text.push(if self.printed > 0 { b"\t" } else { b"" });
+            vm.text.push_string(&vm.heap, text);
+            vm.charge(4);
+            self.printed += 1;
+        }
+        if self.printed == count {
+            vm.text.push(b"\n");
+            self.printed += 1;
+        }
+        vm.write_text(Stream::Out)?;
+        vm.give_all([])
+    }
+}
+
+fn raw_equal(vm: &mut Machine) -> Outcome {
+    let (left, right) = (vm.any(1)?, vm.any(2)?);
+    let equal = vm.raw_equal(left, right)?;
+    vm.give(equal)
+}
+
+fn raw_get(vm: &mut Machine) -> Outcome {
+    let (table, key) = (vm.table(1)?, vm.any(2)?);
+    let value = vm.raw_get(table, key)?;
+    vm.give(value)
+}
+
+fn raw_length(vm: &mut Machine) -> Outcome {
+    let value = vm.argument(1);
+    let length = match (value.as_table(), value.as_string()) {
+        (Some(table), _) => vm.raw_length(table),
+        (_, Some(string)) => string.len(&vm.heap) as i64,
+        _ => return Err(vm.wrong_type(1, "table or string")),
+    };
+    vm.give(length)
+}
+
+fn raw_set(vm: &mut Machine) -> Outcome {
+    let (table, key, value): (Table, _, _) = (vm.table(1)?, vm.any(2)?, vm.any(3)?);
+    vm.raw_set(table, key, value)?;
+    vm.give(table)
+}
+
+fn select(vm: &mut Machine) -> Outcome {
+    let count = vm.argument_count() as i64;
+    if vm.argument(1).as_string().is_some_and(|string| string.bytes(&vm.heap).starts_with(b"#")) {
+        return vm.give(count - 1);
+    }
+    let index = vm.integer(1)?;
+    let skipped = if index < 0 { count.saturating_add(index) } else { index.min(count) };
+    if skipped < 1 {
+        return Err(vm.bad_argument(1, "index out of range"));
+    }
+    vm.give_from(skipped as usize + 1)
+}
+
+fn to_number(vm: &mut Machine) -> Outcome {
+    if vm.argument(2).is_nil() {
+        let value = vm.any(1)?;
+        let number = vm.coerce_to_number(value);
+        return vm.give(number);
+    }
+    let base = vm.integer(2)?;
+    let string = vm.argument(1).as_string().ok_or_else(|| vm.wrong_type(1, "string"))?;
+    if !(2..=36).contains(&base) {
+        return Err(vm.bad_argument(2, "base out of range"));
+    }
+    vm.charge(string.len(&vm.heap).min(MAX_NUMERAL));
+    vm.give(parse_in_base(string.bytes(&vm.heap), base as u32))
+}
+
+fn parse_in_base(text: &[u8], base: u32) -> Option<i64> {
+    if text.len() > MAX_NUMERAL {
+        return None;
+    }
+    let is_blank = |byte: &u8| matches!(byte, b' ' | b'\t'..=b'\r');
+    let text = &text
+        [text.iter().position(|byte| !is_blank(byte))?..=text.iter().rposition(|byte| !is_blank(byte))?];
+    let digits = text.strip_prefix(b"-").or(text.strip_prefix(b"+")).unwrap_or(text);
+    let append = |value: i64, &digit: &u8| {
+        Some(value.wrapping_mul(base.into()).wrapping_add(char::from(digit).to_digit(base)?.into()))
+    };
+    let value = digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())?;
+    Some(if text[0] == b'-' { value.wrapping_neg() } else { value })
+}
+
+fn to_string(vm: &mut Machine) -> Outcome {
+    let value = vm.any(1)?;
+    let text = vm.display(value)?;
+    vm.give(text)
+}
+
+fn type_of(vm: &mut Machine) -> Outcome {
+    let value = vm.any(1)?;
+    vm.give(value.type_of().string())
+}
+
+fn warn(vm: &mut Machine) -> Outcome {
+    let first = vm.string(1)?.bytes(&vm.heap);
+    if vm.argument_count() == 1 && first.starts_with(b"@") {
+        vm.warns = first == b"@on" || vm.warns && first != b"@off";
+        return vm.give_all([]);
+    }
+    vm.text.push(b"Lua warning: ");
+    vm.start(Warn { pushed: 0 })
+}
+
+#[derive(Clone)]
+struct Warn {
+    pushed: usize,
+}
+
+impl Task for Warn {
+    fn step(&mut self, vm: &mut Machine) -> Outcome {
+        while self.pushed < vm.argument_count() {
+            vm.checkpoint()?;
+            let piece = vm.string(self.pushed + 1)?;
+            vm.text.push_string(&vm.heap, piece);
+            vm.charge(2);
+            self.pushed += 1;
+            vm.text.push(if self.pushed == vm.argument_count() { b"\n" } else { b"" });
+        }
+        if vm.warns {
+            vm.write_text(Stream::Err)?;
+        }
+        vm.give_all([])
+    }
+}

@@ -1,0 +1,8 @@
+//! The `json` table.
+
+use super::catalog::Constant;
+use crate::machine::Native;
+
+pub const FUNCTIONS: &[Native] = &[];
+
+pub const CONSTANTS: &[Constant] = &[];

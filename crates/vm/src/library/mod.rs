@@ -1,0 +1,23 @@
+//! The standard library. How its functions are written is told in [`crate::machine`]'s `native` module.
+
+mod base;
+mod catalog;
+mod chunks;
+mod coroutine;
+mod debug;
+mod garbage;
+mod host_error;
+mod io;
+mod json;
+mod math;
+mod os;
+mod package;
+mod preset;
+mod registry;
+mod string;
+mod table;
+mod utf8;
+
+pub use catalog::NATIVES;
+pub use host_error::read_host_error;
+pub use preset::{Library, UnknownName};

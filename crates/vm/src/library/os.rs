@@ -1,0 +1,5 @@
+//! The `os` table.
+
+use crate::machine::Native;
+
+pub const FUNCTIONS: &[Native] = &[];

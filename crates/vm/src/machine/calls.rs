@@ -1,0 +1,272 @@
+//! Entering and leaving frames in full generality. The interpreter does the commonest cases itself.
+
+use moonpen_compiler::OPEN;
+
+use super::thread::{Frame, Then, WINDOW};
+use super::{Fault, Machine};
+use crate::heap::{Closure, Value, known};
+
+/// How many `__call`, `__index` or `__newindex` values one operation follows before it takes them for a loop.
+pub(super) const MAX_CHAIN: usize = 2000;
+
+/// What a library function costs before it has done anything.
+const NATIVE_COST: usize = 4;
+
+/// Moves values down the stack. Most lists are too short to be worth a call of `memmove`.
+#[inline(always)]
+fn move_down(stack: &mut [Value], from: usize, to: usize, count: usize) {
+    if count <= 4 {
+        for index in 0..count {
+            stack[to + index] = stack[from + index];
+        }
+    } else {
+        stack.copy_within(from..from + count, to);
+    }
+}
+
+impl Machine {
+    /// Pushes a frame for the value at `slot`, with the values up to the top as arguments. Nothing runs yet.
+    #[inline]
+    pub(super) fn enter(&mut self, slot: usize, then: Then) -> Result<(), Fault> {
+        let mut function = self.thread.stack[slot];
+        if !function.is_function() {
+            function = self.resolve_callable(slot)?;
+        }
+        match function.as_closure() {
+            Some(closure) => self.enter_closure(closure, slot, then, 0),
+            None => self.enter_native(self.native_id(function).unwrap_or_default(), slot, then),
+        }
+    }
+
+    #[inline(always)]
+    fn enter_native(&mut self, id: u32, slot: usize, then: Then) -> Result<(), Fault> {
+        if self.thread.frames.len() == self.thread.frames.capacity() {
+            self.reserve_frame(slot + 1)?;
+        }
+        self.meter.charge(NATIVE_COST);
+        self.thread.frames.push(Frame {
+            pc: 0,
+            base: slot as u32 + 1,
+            function: id,
+            then,
+            flags: Frame::NATIVE,
+        });
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn enter_closure(
+        &mut self,
+        closure: Closure,
+        slot: usize,
+        then: Then,
+        mut flags: u8,
+    ) -> Result<(), Fault> {
+        let (mut base, top) = (slot + 1, self.thread.top);
+        if let Some(parameters) = closure.fixed_arity(&self.heap) {
+            self.reserve_frame(base)?;
+            for missing in top..base + usize::from(parameters) {
+                self.thread.stack[missing] = Value::NIL;
+            }
+        } else {
+            let parameters = usize::from(closure.code(&self.heap).outline(&self.heap).parameters);
+            let (first, end) = (base, top.max(base + parameters));
+            base = end + 1;
+            self.reserve_frame(base)?;
+            let stack = &mut self.thread.stack;
+            for index in 0..parameters {
+                stack[base + index] =
+                    if first + index < top { std::mem::take(&mut stack[first + index]) } else { Value::NIL };
+            }
+            stack[end] = Value::from(end - first - parameters);
+            flags |= Frame::VARARG;
+        }
+        let pc = closure.entry(&self.heap).word();
+        self.thread.frames.push(Frame { pc, base: base as u32, function: closure.word(), then, flags });
+        Ok(())
+    }
+
+    /// Replaces a value that is not a function by its `__call`, until it is one.
+    #[cold]
+    fn resolve_callable(&mut self, slot: usize) -> Result<Value, Fault> {
+        let (mut function, mut steps) = (self.thread.stack[slot], 0);
+        while !function.is_function() {
+            self.charge(4);
+            let handler = self.metamethod(function, known!("__call"));
+            if handler.is_nil() {
+                return Err(self.not_callable(function));
+            }
+            if steps == MAX_CHAIN {
+                return Err(self.fail("'__call' chain too long; possible loop"));
+            }
+            (function, steps) = (handler, steps + 1);
+        }
+        let top = self.thread.top;
+        self.reserve_frame(top + steps)?;
+        self.charge((top - slot) / 2);
+        self.thread.stack.copy_within(slot..top, slot + steps);
+        self.thread.top += steps;
+        for place in (slot..slot + steps).rev() {
+            self.thread.stack[place] = self.metamethod(self.thread.stack[place + 1], known!("__call"));
+        }
+        Ok(function)
+    }
+
+    /// A call instruction: `count` arguments follow `slot`. A library function is run at once.
+    #[inline(never)]
+    pub(super) fn call_from_lua(&mut self, slot: usize, count: u8, then: Then) -> Result<(), Fault> {
+        if count != OPEN {
+            self.thread.top = slot + 1 + usize::from(count);
+        }
+        let Some(id) = self.native_id(self.thread.stack[slot]) else { return self.enter(slot, then) };
+        self.enter_native(id, slot, then)?;
+        self.start_native(id, slot + 1)
+    }
+
+    /// Calls a function for the instruction that is running, above all its registers.
+    pub(super) fn call_for_instruction(
+        &mut self,
+        function: Value,
+        arguments: &[Value],
+        then: Then,
+    ) -> Result<(), Fault> {
+        let slot = self.base + self.thread.frame().closure().registers(&self.heap);
+        self.thread.top = slot;
+        self.push(function);
+        for &argument in arguments {
+            self.push(argument);
+        }
+        self.charge(8);
+        self.enter(slot, then)
+    }
+
+    /// The `TailCall` instruction.
+    #[inline(never)]
+    pub(super) fn tail_call(&mut self, register: u8, count: u8) -> Result<(), Fault> {
+        let slot = self.base + usize::from(register);
+        if count != OPEN {
+            self.thread.top = slot + 1 + usize::from(count);
+        }
+        let mut function = self.thread.stack[slot];
+        if !function.is_function() {
+            function = self.resolve_callable(slot)?;
+        }
+        let Some(closure) = function.as_closure() else {
+            return self.call_from_lua(slot, OPEN, Then::Registers { destination: register, count: OPEN });
+        };
+        // An overflow must be raised while the caller is still there.
+        self.reserve_frame(self.thread.top + WINDOW)?;
+        let frame = self.thread.frame();
+        let (origin, count) = (self.origin(frame), self.thread.top - slot);
+        self.charge(count / 2);
+        move_down(&mut self.thread.stack, slot, origin, count);
+        self.thread.top = origin + count;
+        self.thread.frames.pop();
+        self.enter_closure(closure, origin, frame.then, Frame::TAIL)
+    }
+
+    /// Where the frame's function was when it was called.
+    #[inline]
+    fn origin(&self, frame: Frame) -> usize {
+        let below = frame.base as usize - 1;
+        if !frame.has(Frame::VARARG) {
+            return below;
+        }
+        let parameters = frame.closure().code(&self.heap).outline(&self.heap).parameters;
+        below - self.thread.stack[below].bits() as usize - usize::from(parameters) - 1
+    }
+
+    /// The `Vararg` instruction.
+    #[inline(never)]
+    pub(super) fn vararg(&mut self, register: u8, wanted: u8) -> Result<(), Fault> {
+        let (to, extras) =
+            (self.base + usize::from(register), self.thread.stack[self.base - 1].bits() as usize);
+        let mut count = usize::from(wanted);
+        if wanted == OPEN {
+            self.thread.top = to;
+            if !self.reserve_stack(extras)? {
+                return Err(self.overflow());
+            }
+            (count, self.thread.top) = (extras, to + extras);
+        }
+        self.charge(count / 2);
+        self.place(self.base - 1 - extras, extras, to, count);
+        Ok(())
+    }
+
+    /// Copies `count` values so that there are `wanted`.
+    #[inline(always)]
+    fn place(&mut self, first: usize, count: usize, to: usize, wanted: usize) {
+        move_down(&mut self.thread.stack, first, to, count.min(wanted));
+        for missing in to + count..to + wanted {
+            self.thread.stack[missing] = Value::NIL;
+        }
+    }
+
+    /// Ends the frame on top, whose results are the `count` values from `first` on.
+    #[inline(always)]
+    pub(super) fn return_values(&mut self, first: usize, count: usize) {
+        if let [.., caller, Frame { then: Then::Registers { destination, count: 1 }, .. }] =
+            self.thread.frames[..]
+        {
+            self.thread.frames.pop();
+            let result = if count == 0 { Value::NIL } else { self.thread.stack[first] };
+            self.thread.stack[caller.base as usize + usize::from(destination)] = result;
+        } else {
+            self.return_otherwise(first, count);
+        }
+    }
+
+    fn return_otherwise(&mut self, mut first: usize, mut count: usize) {
+        while let Some(frame) = self.thread.frames.pop() {
+            let Some(&caller) = self.thread.frames.last() else { return };
+            let result = if count == 0 { Value::NIL } else { self.thread.stack[first] };
+            match frame.then {
+                Then::Forward => {
+                    self.charge(1);
+                    if caller.has(Frame::PROTECTS) {
+                        (first, count) = (first - 1, count + 1);
+                        self.thread.stack[first] = true.into();
+                    }
+                    continue;
+                }
+                Then::Registers { destination, count: wanted } => {
+                    let to = caller.base as usize + usize::from(destination);
+                    let wanted = if wanted == OPEN { count } else { wanted.into() };
+                    self.charge(wanted / 2);
+                    self.place(first, count, to, wanted);
+                    self.thread.top = to + wanted;
+                }
+                Then::Branch { expected } => self.branch(result.is_true() == expected),
+                Then::Discard => self.thread.top = self.origin(frame),
+                Then::Retry => {
+                    self.thread.top = self.origin(frame);
+                    self.thread.frame_mut().pc = caller.pc().previous().word();
+                }
+                Then::Answer => (self.answer, self.thread.top) = (Some(result), self.waiting_top(caller)),
+                Then::Stacked => {
+                    let to = self.waiting_top(caller);
+                    self.charge(count / 2);
+                    self.place(first, count, to, count);
+                    self.thread.top = to + count;
+                }
+            }
+            return;
+        }
+    }
+
+    /// Where the function was that `caller`, a library function and now on top, called.
+    #[inline(always)]
+    fn waiting_top(&mut self, caller: Frame) -> usize {
+        self.thread.suspension().map_or(caller.base as usize, |suspension| suspension.top)
+    }
+
+    /// Finishes a conditional jump that is running out of the interpreter's loop.
+    #[inline]
+    pub(super) fn branch(&mut self, taken: bool) {
+        if taken {
+            let pc = self.thread.frame().pc();
+            self.thread.frame_mut().pc = pc.jump(pc.previous().fetch(&self.heap).x()).word();
+        }
+    }
+}

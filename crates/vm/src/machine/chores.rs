@@ -1,0 +1,209 @@
+//! Work that is too large for one step, done a piece at a time while the script waits.
+
+use std::mem;
+
+use moonpen_compiler::OPEN;
+
+use super::roots::Outside;
+use super::stack::GROWTH_STEP;
+use super::thread::Frame;
+use super::{Fault, Machine};
+use crate::heap::{Collection, Interning, Progress, Rebuild, Value};
+use crate::meter::{Budget, Budgets, Slice, Stop, Verdict};
+
+/// What touching one step of new memory counts as when deciding to look at the clock. It costs no fuel, since
+/// whatever fills that memory is charged.
+const GROWTH_WORK: usize = 8192;
+
+/// What any collection costs, beyond the objects that it copies.
+const COLLECTION_COST: usize = 256;
+
+/// A collection of a heap this large may outlast a deadline, so the script's place is noted before it starts.
+const SLOW_TO_COLLECT: usize = 256 << 10;
+
+pub(super) enum Chore {
+    /// Get this many bytes ready for one allocation, collecting first if need be.
+    Room(usize),
+    /// The same, without collecting.
+    Prepare(usize),
+    /// The only chore that must be finished once it has begun.
+    Collect(Box<Collecting>),
+    Rebuild(Box<Rebuild>),
+    Intern(Interning),
+    Stack {
+        thread: u32,
+        len: usize,
+    },
+}
+
+pub(super) struct Collecting {
+    collection: Collection,
+    wanted: usize,
+    /// Whether the running call pays for it and is stopped by its verdict.
+    is_owned: bool,
+    is_quick: bool,
+}
+
+impl Collecting {
+    pub fn disown(&mut self) {
+        (self.is_owned, self.wanted) = (false, 0);
+    }
+}
+
+impl Machine {
+    /// Suspends the running step until the chore is done.
+    #[cold]
+    pub(super) fn request(&mut self, chore: Chore) -> Fault {
+        self.chore = Some(chore);
+        Fault::Suspended
+    }
+
+    /// Makes sure that one allocation of this size can be made. Call it before any side effect.
+    #[inline]
+    pub fn reserve(&mut self, bytes: usize) -> Result<(), Fault> {
+        if self.heap.has_room(bytes) { Ok(()) } else { Err(self.request(Chore::Room(bytes))) }
+    }
+
+    #[cold]
+    pub fn out_of_memory(&mut self) -> Fault {
+        self.halt(Stop::Exceeded(Budget::Memory))
+    }
+
+    pub(super) fn is_collecting(&self) -> bool {
+        matches!(self.chore, Some(Chore::Collect(_)))
+    }
+
+    /// The end of the running coroutine's values, between two steps.
+    pub(super) fn live_top(&self) -> usize {
+        let Some(&frame) = self.thread.frames.last().filter(|frame| !frame.has(Frame::NATIVE)) else {
+            return self.thread.top;
+        };
+        let code = frame.closure().code(&self.heap);
+        match self.function_of(code).live[code.index_of(frame.pc())] {
+            OPEN => self.thread.top,
+            live => frame.base as usize + usize::from(live),
+        }
+    }
+
+    pub(super) fn start_collection(&mut self, wanted: usize, is_owned: bool) {
+        let is_quick = self.heap.used() < SLOW_TO_COLLECT;
+        if !is_quick && !self.has_failed {
+            self.trace = self.trace_at_rest();
+        }
+        self.thread.top = self.live_top();
+        mem::swap(&mut self.thread, &mut self.threads[self.current]);
+        for stack in self.spare_stacks.drain(..) {
+            self.heap.release(stack.len() * size_of::<Value>());
+        }
+        self.threads.start_sweep();
+        self.programs.start_sweep();
+        let collection = Collection::new(&mut self.heap, wanted, self.stress.is_some());
+        self.chore = Some(Chore::Collect(Box::new(Collecting { collection, wanted, is_owned, is_quick })));
+    }
+
+    /// Does a bounded piece of the chore.
+    pub(super) fn work_on_chore(&mut self) -> Result<(), Fault> {
+        self.chore = match self.chore.take() {
+            None => None,
+            Some(Chore::Collect(collecting)) => self.collect(collecting)?,
+            Some(Chore::Room(bytes)) if bytes > self.heap.limit() => return Err(self.out_of_memory()),
+            Some(Chore::Room(bytes)) if self.heap.must_collect_for(bytes) || self.heap.is_due() => {
+                self.start_collection(bytes, true);
+                return Ok(());
+            }
+            Some(Chore::Room(bytes) | Chore::Prepare(bytes)) => {
+                self.meter.hurry(GROWTH_WORK);
+                let is_ready = self.heap.prepare(bytes).ok_or_else(|| self.out_of_memory())?;
+                (!is_ready).then_some(Chore::Prepare(bytes))
+            }
+            Some(Chore::Rebuild(mut rebuild)) => match rebuild.step(&mut self.heap) {
+                Progress::Worked(work) => {
+                    self.charge(2 * work);
+                    Some(Chore::Rebuild(rebuild))
+                }
+                Progress::NeedsRoom(bytes) => Some(Chore::Room(bytes)),
+                Progress::Done => None,
+            },
+            Some(Chore::Intern(mut interning)) => {
+                self.meter.hurry(Interning::PIECE / 16);
+                (!interning.step(&mut self.heap)).then_some(Chore::Intern(interning))
+            }
+            Some(Chore::Stack { thread: index, len }) => {
+                self.meter.hurry(GROWTH_WORK);
+                let thread = if index == self.current { &mut self.thread } else { &mut self.threads[index] };
+                let missing = len.saturating_sub(thread.stack.len());
+                if self.heap.must_collect_for(missing * size_of::<Value>()) {
+                    // A collection trims stacks, so it has to come before the growth and not after it.
+                    Some(Chore::Room(len * size_of::<Value>()))
+                } else {
+                    let before = thread.bytes();
+                    thread.unpark_in_place();
+                    thread.stack.resize(thread.stack.len() + missing.min(GROWTH_STEP), Value::NIL);
+                    self.heap.hold(thread.bytes() - before);
+                    (thread.stack.len() < len).then_some(Chore::Stack { thread: index, len })
+                }
+            }
+        };
+        Ok(())
+    }
+
+    fn collect(&mut self, mut collecting: Box<Collecting>) -> Result<Option<Chore>, Fault> {
+        let mut outside = Outside {
+            threads: &mut self.threads,
+            programs: &mut self.programs,
+            current: self.current,
+            tables: [&mut self.globals, &mut self.registry, &mut self.string_metatable],
+            answer: &mut self.answer,
+        };
+        let mut work = 0;
+        let is_over = loop {
+            match collecting.collection.step(&mut self.heap, &mut outside) {
+                Some(done) => work += done,
+                None => break true,
+            }
+            if !collecting.is_quick {
+                break false;
+            }
+        };
+        work += if is_over { COLLECTION_COST } else { 0 };
+        // The stress mode's collections are not the script's doing.
+        if collecting.is_owned && self.stress.is_none() {
+            self.meter.charge(work)
+        } else {
+            self.meter.hurry(work)
+        }
+        if !is_over {
+            return Ok(Some(Chore::Collect(collecting)));
+        }
+        mem::swap(&mut self.thread, &mut self.threads[self.current]);
+        self.finalizers_due = self.heap.has_doomed() && !self.is_finalizing;
+        if !collecting.collection.fits() && collecting.is_owned {
+            return Err(self.out_of_memory());
+        }
+        Ok((collecting.wanted > 0).then_some(Chore::Prepare(collecting.wanted)))
+    }
+
+    /// Collects for one slice of the host's idle time, if that is worth it, and returns whether nothing is left to
+    /// do. No call pays for it. A paused call loses at most the progress of a chore.
+    pub fn collect_idly(&mut self, slice: Slice) -> bool {
+        if !self.is_collecting() && self.heap.is_worth_collecting() {
+            self.start_collection(0, false);
+        }
+        let mut meter = crate::meter::Meter::new(None);
+        meter.start_call(Budgets { fuel: None, time: None, wall: None, output: 0, source: 0 });
+        meter.start_slice(slice);
+        mem::swap(&mut self.meter, &mut meter);
+        while let Some(Chore::Collect(collecting)) = &mut self.chore
+            && (!self.meter.is_spent() || matches!(self.meter.check(), Verdict::Continue))
+        {
+            // A call that waited for room asks again.
+            collecting.disown();
+            self.work_on_chore().expect("a collection that no call owns stops none");
+        }
+        self.meter = meter;
+        if !self.is_collecting() && self.thread.frames.is_empty() {
+            self.heap.free_spare();
+        }
+        !self.is_collecting()
+    }
+}

@@ -1,0 +1,242 @@
+//! Indexing in full: metamethods, keys that must be interned, and tables that must grow.
+
+use super::calls::MAX_CHAIN;
+use super::chores::Chore;
+use super::thread::Then;
+use super::{Fault, Machine};
+use crate::heap::{Interning, Key, NotAKey, Progress, Rebuild, SMALL, Slot, Str, Table, Value, known};
+
+/// What is left to do once the tables have been followed.
+enum Access<T> {
+    Done(T),
+    /// Call this function with that object.
+    Call(Value, Value),
+}
+
+impl Machine {
+    #[inline]
+    pub fn metatable(&self, value: Value) -> Option<Table> {
+        match value.as_table().or(value.as_userdata()) {
+            Some(table) => table.metatable(&self.heap),
+            None => value.as_string().map(|_| self.string_metatable),
+        }
+    }
+
+    /// The field of a value's metatable, or nil. The name is a short string.
+    #[inline]
+    pub fn metamethod(&self, value: Value, name: Str) -> Value {
+        self.metatable(value).map_or(Value::NIL, |metatable| metatable.field(&self.heap, name))
+    }
+
+    /// The value as a key, unless it is nil or NaN. A very long string suspends the step.
+    #[inline]
+    pub fn key(&mut self, value: Value) -> Result<Option<Key>, Fault> {
+        match Key::new(&self.heap, value) {
+            Ok(key) => Ok(Some(key)),
+            Err(NotAKey::Uninterned(string)) => self.intern(string),
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn intern(&mut self, string: Str) -> Result<Option<Key>, Fault> {
+        let (len, mut interning) = (string.len(&self.heap), Interning::new(string));
+        self.charge(8 + len / 8);
+        if len > SMALL {
+            return Err(self.request(Chore::Intern(interning)));
+        }
+        while !interning.step(&mut self.heap) {}
+        self.key(string.into())
+    }
+
+    /// `rawget`. It may suspend.
+    #[inline]
+    pub fn raw_get(&mut self, table: Table, key: Value) -> Result<Value, Fault> {
+        Ok(self.key(key)?.map_or(Value::NIL, |key| table.get(&self.heap, key)))
+    }
+
+    /// `rawset`. It may suspend, before it has changed anything, but never for a table of up to a thousand values.
+    #[inline]
+    pub fn raw_set(
+        &mut self,
+        table: Table,
+        key: impl Into<Value>,
+        value: impl Into<Value>,
+    ) -> Result<(), Fault> {
+        let (given, value) = (key.into(), value.into());
+        let Some(key) = self.key(given)? else {
+            return Err(self.fail(if given.is_nil() { "table index is nil" } else { "table index is NaN" }));
+        };
+        let slot = match table.find(&self.heap, key) {
+            Some(slot) => slot,
+            None if value.is_nil() => return Ok(()),
+            None => self.make_place(table, key)?,
+        };
+        slot.set(&mut self.heap, value);
+        Ok(())
+    }
+
+    /// Sets a field of a table that is known to be small.
+    pub fn set_field(&mut self, table: Table, name: &str, value: impl Into<Value>) {
+        let name = self.heap.string(name.as_bytes());
+        self.charge(4);
+        self.raw_set(table, name, value).expect("a small table grows at once");
+    }
+
+    fn make_place(&mut self, table: Table, key: Key) -> Result<Slot, Fault> {
+        self.charge(2);
+        if let Some(slot) = table.append(&mut self.heap, key).or_else(|| self.heap.grow(table, key)) {
+            return Ok(slot);
+        }
+        self.rebuild(table.is_small(&self.heap), Rebuild::for_key(table, key))?;
+        Ok(table.find(&self.heap, key).expect("the rebuild made a place"))
+    }
+
+    pub(super) fn rebuild(&mut self, is_small: bool, mut rebuild: Rebuild) -> Result<(), Fault> {
+        self.charge(16);
+        if !is_small {
+            return Err(self.request(Chore::Rebuild(Box::new(rebuild))));
+        }
+        loop {
+            match rebuild.step(&mut self.heap) {
+                Progress::Worked(work) => self.charge(work),
+                Progress::NeedsRoom(bytes) => return Err(self.request(Chore::Room(bytes))),
+                Progress::Done => return Ok(()),
+            }
+        }
+    }
+
+    /// A table with room for that many items, all nil. A large one suspends the function, as a call of Lua would.
+    #[inline]
+    pub fn new_table(&mut self, items: usize, entries: usize) -> Result<Table, Fault> {
+        let bytes = Table::footprint(items, entries);
+        self.reserve(bytes)?;
+        self.charge(4 + bytes / 32);
+        Ok(self.heap.table(items, entries))
+    }
+
+    /// The handler for an object that lacks a key, or for one that is not a table, in which case it must have one.
+    fn handler(&mut self, object: Value, event: Str, is_operand: bool) -> Result<Value, Fault> {
+        self.charge(4);
+        let handler = self.metamethod(object, event);
+        if handler.is_nil() && object.as_table().is_none() {
+            return Err(self.wrong_operand("index", object, is_operand.then_some(0)));
+        }
+        Ok(handler)
+    }
+
+    fn follow_index(&mut self, mut object: Value, key: Value) -> Result<Access<Value>, Fault> {
+        for step in 0..MAX_CHAIN {
+            let value = object.as_table().map_or(Ok(Value::NIL), |table| self.raw_get(table, key))?;
+            let handler =
+                if value.is_nil() { self.handler(object, known!("__index"), step == 0)? } else { Value::NIL };
+            if handler.is_nil() {
+                return Ok(Access::Done(value));
+            }
+            if handler.is_function() {
+                return Ok(Access::Call(handler, object));
+            }
+            object = handler;
+        }
+        Err(self.fail("'__index' chain too long; possible loop"))
+    }
+
+    fn follow_new_index(&mut self, mut object: Value, key: Value, value: Value) -> Result<Access<()>, Fault> {
+        for step in 0..MAX_CHAIN {
+            let handler = self.handler(object, known!("__newindex"), step == 0)?;
+            if let Some(table) = object.as_table()
+                && (handler.is_nil() || !self.raw_get(table, key)?.is_nil())
+            {
+                return self.raw_set(table, key, value).map(Access::Done);
+            }
+            if handler.is_function() {
+                return Ok(Access::Call(handler, object));
+            }
+            object = handler;
+        }
+        Err(self.fail("'__newindex' chain too long; possible loop"))
+    }
+
+    /// `object[key]` for a library function. It may call Lua.
+    pub fn get(&mut self, object: Value, key: impl Into<Value>) -> Result<Value, Fault> {
+        if let Some(answer) = self.take_answer() {
+            return Ok(answer);
+        }
+        let key = key.into();
+        match self.follow_index(object, key)? {
+            Access::Done(value) => Ok(value),
+            Access::Call(handler, object) => self.call(handler, &[object, key]),
+        }
+    }
+
+    /// `object[key] = value` for a library function. It may call Lua.
+    pub fn set(
+        &mut self,
+        object: Value,
+        key: impl Into<Value>,
+        value: impl Into<Value>,
+    ) -> Result<(), Fault> {
+        let (key, value) = (key.into(), value.into());
+        if self.take_answer().is_none()
+            && let Access::Call(handler, object) = self.follow_new_index(object, key, value)?
+        {
+            self.call(handler, &[object, key, value])?;
+        }
+        Ok(())
+    }
+
+    /// `R[destination] = object[key]` for the running instruction.
+    #[inline(never)]
+    pub(super) fn get_for_instruction(
+        &mut self,
+        destination: u8,
+        object: Value,
+        key: Value,
+    ) -> Result<(), Fault> {
+        match self.follow_index(object, key)? {
+            Access::Done(value) => self.set_register(destination, value),
+            Access::Call(handler, object) => {
+                self.call_for_instruction(handler, &[object, key], Then::Registers { destination, count: 1 })
+            }
+        }
+    }
+
+    /// `object[key] = value` for the running instruction.
+    #[inline(never)]
+    pub(super) fn set_for_instruction(
+        &mut self,
+        object: Value,
+        key: Value,
+        value: Value,
+    ) -> Result<(), Fault> {
+        match self.follow_new_index(object, key, value)? {
+            Access::Done(()) => Ok(()),
+            Access::Call(handler, object) => {
+                self.call_for_instruction(handler, &[object, key, value], Then::Discard)
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn set_register(&mut self, register: u8, value: Value) -> Result<(), Fault> {
+        self.thread.stack[self.base + usize::from(register)] = value;
+        Ok(())
+    }
+
+    /// The `SetList` instruction, with `count` values from `first` for the indices after `before`.
+    #[inline(never)]
+    pub(super) fn set_list(
+        &mut self,
+        table: Table,
+        before: usize,
+        first: usize,
+        count: usize,
+    ) -> Result<(), Fault> {
+        if before + count > table.size(&self.heap) {
+            let is_small = table.is_small(&self.heap) && Table::footprint(before + count, 0) < SMALL;
+            self.rebuild(is_small, Rebuild::for_items(table, before + count))?;
+        }
+        self.charge(count / 2);
+        table.set_items_from(&mut self.heap, before, &self.thread.stack[first..first + count]);
+        Ok(())
+    }
+}

@@ -1,0 +1,90 @@
+//! The library functions that the machine itself refers to. They have the lowest numbers.
+
+use super::comparison::{self, Relation};
+use super::{Machine, Native, Outcome, Task, concat, conversion, coroutines, finalizers, linker, unwinding};
+use crate::heap::{Next, Table, Value};
+
+macro_rules! intrinsics {
+    ($($(#[$doc:meta])* $name:ident = $native:expr,)+) => {
+        /// A library function that the machine knows by number.
+        #[derive(Clone, Copy, Debug)]
+        pub enum Intrinsic { $($(#[$doc])* $name,)+ }
+
+        /// The functions, in the order of [`Intrinsic`].
+        pub const INTRINSICS: &[Native] = &[$($native,)+];
+    };
+}
+
+// A name that starts with "metamethod" is what messages call the functions that it calls.
+intrinsics! {
+    /// The bottom frame of the main coroutine, whose task the host supplies.
+    Root = Native::new("root", |vm| vm.give_all([])).hidden(),
+    /// `pcall`, unseen.
+    Protect = Native::new("protect", unwinding::pcall).hidden(),
+    /// The same, leaving the host a trace of where an error was raised.
+    ProtectForHost = Native::new("protect for host", unwinding::protect_for_host).hidden(),
+    /// Runs the finalizers that are waiting.
+    Finalize = Native::new("metamethod __gc", finalizers::finalize).hidden(),
+    Handle = Native::new("handle", unwinding::handle).hidden(),
+    Recover = Native::new("metamethod close", unwinding::recover).hidden().yielding(),
+    Close = Native::new("metamethod close", unwinding::close).hidden().yielding(),
+    Concat = Native::new("metamethod concat", concat::concat).hidden().yielding(),
+    NotGreater = Native::new("metamethod le", comparison::not_greater).hidden().yielding(),
+    StringsEqual = Native::new("equal", |vm| comparison::compare_strings(vm, Relation::Equal)).hidden(),
+    StringLess = Native::new("less", |vm| comparison::compare_strings(vm, Relation::Less)).hidden(),
+    StringLessOrEqual = Native::new("at most", |vm| comparison::compare_strings(vm, Relation::LessOrEqual)).hidden(),
+    Substring = Native::new("substring", conversion::large_substring).hidden(),
+    Link = Native::new("link", linker::link).hidden(),
+    Finish = Native::new("finish", coroutines::finish).hidden(),
+    Closed = Native::new("closed", coroutines::closed).hidden(),
+    Rethrow = Native::new("rethrow", coroutines::rethrow).hidden(),
+    /// A `for` loop over this, or over the next, calls nothing while the table is plain.
+    Next = Native::new("next", next),
+    IpairsStep = Native::new("ipairs step", ipairs_step).unlisted(),
+    _Pcall = Native::new("pcall", unwinding::pcall),
+    _Xpcall = Native::new("xpcall", unwinding::xpcall),
+}
+
+impl From<Intrinsic> for Value {
+    #[inline(always)]
+    fn from(intrinsic: Intrinsic) -> Value {
+        Value::native(intrinsic as u32)
+    }
+}
+
+fn next(vm: &mut Machine) -> Outcome {
+    let (table, key) = (vm.table(1)?, vm.argument(2));
+    let position =
+        if key.is_nil() { Some(0) } else { vm.key(key)?.and_then(|key| table.position_after(&vm.heap, key)) };
+    let position = position.ok_or_else(|| vm.fail("invalid key to 'next'"))?;
+    vm.start(FindNext { position })
+}
+
+#[derive(Clone)]
+struct FindNext {
+    position: u32,
+}
+
+impl Task for FindNext {
+    #[inline]
+    fn step(&mut self, vm: &mut Machine) -> Outcome {
+        let table = vm.table(1)?;
+        loop {
+            match table.next(&vm.heap, self.position) {
+                Next::Pair(key, value, _) => return vm.give_all([key, value]),
+                Next::End => return vm.give(Value::NIL),
+                Next::Gap(position) => self.position = position,
+            }
+            vm.charge(Table::GAP as usize / 2);
+            vm.checkpoint()?;
+        }
+    }
+}
+
+fn ipairs_step(vm: &mut Machine) -> Outcome {
+    let index = vm.integer(2)?.wrapping_add(1);
+    match vm.get(vm.argument(1), index)? {
+        value if value.is_nil() => vm.give(value),
+        value => vm.give_all([index.into(), value]),
+    }
+}

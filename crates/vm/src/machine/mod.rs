@@ -1,0 +1,158 @@
+//! The stackless machine that runs Lua on one heap.
+//!
+//! What must stay true:
+//!
+//! - Every call, of a Lua function, a metamethod or a library function, is a frame on the machine's own stacks.
+//!   Rust never recurses on a script's behalf, so the machine can stop between any two steps.
+//! - Between steps, every value that matters is on those stacks or among the roots. Only then is the heap
+//!   collected.
+//! - A step does a bounded amount of work and charges for it. One that needs something large done first (memory,
+//!   a table rebuilt) asks for a chore before any side effect, and is run again afterwards.
+
+mod arguments;
+mod calls;
+mod chores;
+mod comparison;
+mod concat;
+mod conversion;
+mod coroutines;
+mod driver;
+mod errors;
+mod finalizers;
+mod indexing;
+mod interpreter;
+mod intrinsics;
+mod levels;
+mod linker;
+mod lookups;
+mod loops;
+mod native;
+mod operators;
+mod roots;
+mod side_table;
+mod stack;
+mod text;
+mod thread;
+mod unwinding;
+
+use rand_xoshiro::Xoshiro256StarStar;
+use rand_xoshiro::rand_core::SeedableRng;
+
+use chores::Chore;
+pub use coroutines::Delivery;
+pub use driver::Progress;
+pub use errors::excerpt;
+pub use intrinsics::{INTRINSICS, Intrinsic};
+pub use levels::{Callee, Level, Trace};
+pub use linker::{Linker, Loaded};
+pub use native::{Done, Fault, Native, Outcome, Task};
+use side_table::SideTable;
+pub use text::Text;
+pub use thread::Status;
+use thread::{Then, Thread};
+
+use crate::heap::{Heap, Table, Value};
+use crate::host::Host;
+use crate::meter::{Meter, Stop};
+
+/// One sandbox's heap, stacks and meter.
+pub struct Machine {
+    pub heap: Heap,
+    pub meter: Meter,
+    /// The string that the running library function is building.
+    pub text: Text,
+    pub host: Box<dyn Host>,
+    pub random: Xoshiro256StarStar,
+    /// Whether `warn` writes anything.
+    pub warns: bool,
+    pub globals: Table,
+    /// Values that the library keeps to itself.
+    pub registry: Table,
+    pub string_metatable: Table,
+
+    /// The running coroutine, taken out of its place in `threads`.
+    thread: Thread,
+    current: u32,
+    threads: SideTable<Thread>,
+    /// Stacks that parked coroutines have handed in.
+    spare_stacks: Vec<Vec<Value>>,
+    programs: SideTable<Loaded>,
+    natives: &'static [Native],
+
+    /// Where the running frame's values start. The interpreter sets it only before it calls out of its loop.
+    base: usize,
+    /// How many arguments the running library function got.
+    arguments: usize,
+    /// The call that the running library function is suspending for.
+    callout: Option<(usize, Then)>,
+    /// The task that it goes on as.
+    successor: Option<Box<dyn Task>>,
+    /// The result of the call that it waited for.
+    answer: Option<Value>,
+    /// The value being raised.
+    error: Value,
+    skips_handler: bool,
+    stop: Stop,
+    /// Where the run failed, or where it was when the collection in progress began.
+    trace: Trace,
+    chore: Option<Chore>,
+    finalizers_due: bool,
+    is_finalizing: bool,
+    /// The stacks still hold what an earlier call left there.
+    must_reset: bool,
+    /// `trace` tells where an error was raised that reached the host.
+    has_failed: bool,
+    /// With this, a checked collection runs whenever that much fuel has been used.
+    stress: Option<u64>,
+    next_stress: u64,
+}
+
+impl Machine {
+    /// A machine with empty globals. `natives` starts with [`INTRINSICS`].
+    pub fn new(
+        memory: usize,
+        seed: u64,
+        stress: Option<u64>,
+        natives: &'static [Native],
+        host: Box<dyn Host>,
+    ) -> Machine {
+        let mut heap = Heap::new(memory);
+        let mut threads = SideTable::default();
+        let current = threads.insert(Thread::default());
+        let thread = Thread::new(heap.coroutine(current), Status::Running);
+        heap.hold(thread.bytes());
+        Machine {
+            meter: Meter::new(stress),
+            text: Text::default(),
+            host,
+            random: Xoshiro256StarStar::seed_from_u64(seed),
+            warns: false,
+            globals: heap.table(0, 64),
+            registry: heap.table(16, 0),
+            string_metatable: heap.table(0, 0),
+            heap,
+            thread,
+            current,
+            threads,
+            spare_stacks: Vec::new(),
+            programs: SideTable::default(),
+            natives,
+            base: 0,
+            arguments: 0,
+            callout: None,
+            successor: None,
+            answer: None,
+            error: Value::NIL,
+            skips_handler: false,
+            stop: Stop::Cancelled,
+            trace: Trace::default(),
+            chore: None,
+            finalizers_due: false,
+            is_finalizing: false,
+            must_reset: false,
+            has_failed: false,
+            stress,
+            next_stress: 0,
+        }
+    }
+}

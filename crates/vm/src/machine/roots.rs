@@ -1,0 +1,107 @@
+//! What refers to heap objects from outside the heap.
+
+use super::driver::MAIN;
+use super::linker::Loaded;
+use super::side_table::SideTable;
+use super::stack::GROWTH_STEP;
+use super::thread::{Frame, Thread, WINDOW};
+use crate::heap::{Roots, Table, Tracer, Value};
+
+/// How many values or frames are traced in one go.
+const PIECE: usize = 512;
+
+pub(super) struct Outside<'a> {
+    pub threads: &'a mut SideTable<Thread>,
+    pub programs: &'a mut SideTable<Loaded>,
+    pub current: u32,
+    pub tables: [&'a mut Table; 3],
+    pub answer: &'a mut Option<Value>,
+}
+
+impl Roots for Outside<'_> {
+    fn trace(&mut self, tracer: &mut Tracer) {
+        self.tables.iter_mut().for_each(|table| tracer.table(table));
+        self.answer.iter_mut().for_each(|answer| tracer.value(answer));
+        // These are copies: each thread updates its own handle when its turn comes.
+        for index in [MAIN, self.current] {
+            tracer.value(&mut { self.threads[index].handle });
+        }
+    }
+
+    /// `from` counts through the values, then the frames, then the suspended functions.
+    fn trace_thread(&mut self, index: u32, from: usize, tracer: &mut Tracer) -> Option<usize> {
+        if from == 0 {
+            self.threads.mark(index);
+        }
+        let thread = &mut self.threads[index];
+        if from == 0 {
+            tracer.value(&mut thread.handle);
+            tracer.value(&mut thread.link);
+        }
+        let (top, depth) = (thread.top, thread.frames.len());
+        let mut end = from;
+        if end < top {
+            end = top.min(from + PIECE);
+            thread.values_mut()[from..end].iter_mut().for_each(|value| tracer.value(value));
+        }
+        if (top..top + depth).contains(&end) {
+            let frames = &mut thread.frames[end - top..depth.min(end - top + PIECE)];
+            end += frames.len();
+            for frame in frames.iter_mut().filter(|frame| !frame.has(Frame::NATIVE)) {
+                let (closure, pc) = tracer.frame(frame.closure(), frame.pc());
+                (frame.function, frame.pc) = (closure.word(), pc.word());
+            }
+        }
+        if let Some(suspension) =
+            end.checked_sub(top + depth).and_then(|index| thread.suspensions.get_mut(index))
+        {
+            suspension.text.trace(tracer);
+            end += 1;
+        }
+        (end < top + depth + thread.suspensions.len()).then_some(end)
+    }
+
+    fn keep_program(&mut self, program: u32) {
+        self.programs.mark(program);
+    }
+
+    fn sweep(&mut self) -> Option<(usize, usize)> {
+        let (mut bytes, mut work) = (0, 0);
+        while work < PIECE {
+            let freed = match self.threads.sweep(Thread::tidy) {
+                Some(Ok(freed)) => freed,
+                Some(Err(thread)) => {
+                    thread.bytes() + thread.suspensions.iter().map(|one| one.text.held()).sum::<usize>()
+                }
+                None => match self.programs.sweep(|_| 0) {
+                    Some(swept) => swept.unwrap_or_else(|loaded| loaded.bytes()),
+                    None => return (work > 0).then_some((bytes, work)),
+                },
+            };
+            bytes += freed;
+            work += 8 + freed / 64;
+        }
+        Some((bytes, work))
+    }
+}
+
+impl Thread {
+    /// Clears the values above the top, which were not traced, and gives up room that is far more than is in use.
+    /// Returns the bytes freed.
+    fn tidy(&mut self) -> usize {
+        let (before, top) = (self.bytes(), self.top);
+        if !self.stack.is_empty() {
+            self.parked = Vec::new();
+        }
+        let values = self.values_mut();
+        if values.len() > top + WINDOW + (top / 2).clamp(WINDOW, GROWTH_STEP) {
+            values.truncate(top + WINDOW);
+            values.shrink_to_fit();
+        }
+        values[top..].fill(Value::NIL);
+        if self.frames.capacity() > 64 + 4 * self.frames.len() {
+            self.frames.shrink_to(8 + 2 * self.frames.len());
+        }
+        before - self.bytes()
+    }
+}

@@ -1,0 +1,67 @@
+//! Things that live outside the heap for as long as a heap object refers to them by number.
+
+/// A list whose places are reused. The collector marks what it reaches, and then sweeps.
+#[derive(Clone)]
+pub(super) struct SideTable<T> {
+    places: Vec<Option<(T, bool)>>,
+    vacant: Vec<u32>,
+    swept: usize,
+}
+
+impl<T> Default for SideTable<T> {
+    fn default() -> Self {
+        SideTable { places: Vec::new(), vacant: Vec::new(), swept: 0 }
+    }
+}
+
+impl<T> SideTable<T> {
+    pub fn insert(&mut self, item: T) -> u32 {
+        let index = self.vacant.pop().unwrap_or_else(|| {
+            self.places.push(None);
+            self.places.len() as u32 - 1
+        });
+        self.places[index as usize] = Some((item, false));
+        index
+    }
+
+    pub fn mark(&mut self, index: u32) {
+        self.place(index).1 = true;
+    }
+
+    #[inline]
+    fn place(&mut self, index: u32) -> &mut (T, bool) {
+        self.places[index as usize].as_mut().expect("the heap refers only to what is there")
+    }
+
+    pub fn start_sweep(&mut self) {
+        self.swept = 0;
+    }
+
+    /// Looks at the next place, if there is one. What was marked is tidied, which gives the bytes that this freed;
+    /// anything else is taken out.
+    pub fn sweep(&mut self, tidy: impl FnOnce(&mut T) -> usize) -> Option<Result<usize, T>> {
+        let place = self.places.get_mut(self.swept)?;
+        self.swept += 1;
+        let Some((item, _)) = place.take_if(|(_, marked)| !std::mem::take(marked)) else {
+            return Some(Ok(place.as_mut().map_or(0, |(item, _)| tidy(item))));
+        };
+        self.vacant.push(self.swept as u32 - 1);
+        Some(Err(item))
+    }
+}
+
+impl<T> std::ops::Index<u32> for SideTable<T> {
+    type Output = T;
+
+    #[inline]
+    fn index(&self, index: u32) -> &T {
+        &self.places[index as usize].as_ref().expect("the heap refers only to what is there").0
+    }
+}
+
+impl<T> std::ops::IndexMut<u32> for SideTable<T> {
+    #[inline]
+    fn index_mut(&mut self, index: u32) -> &mut T {
+        &mut self.place(index).0
+    }
+}

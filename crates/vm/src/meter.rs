@@ -1,0 +1,215 @@
+//! The one meter: fuel, deadlines, cancellation and the end of a slice.
+//!
+//! What must stay true:
+//!
+//! - All work is charged here, before or right after it is done, in pieces of bounded size.
+//! - The hot path only subtracts from a small allowance. Everything else is looked at when that runs out.
+//! - The fuel that a run uses, and where it runs out, do not depend on when the allowance is renewed.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+/// Tens of microseconds of ordinary work, beside which reading the clock is nothing.
+const ALLOWANCE: u64 = 8192;
+
+/// What one call from the host may use. `None` lifts a budget.
+#[derive(Clone, Copy, Debug)]
+pub struct Budgets {
+    /// Units of work.
+    pub fuel: Option<u64>,
+    /// Time spent running.
+    pub time: Option<Duration>,
+    /// Time from the start of the call, pauses included.
+    pub wall: Option<Duration>,
+    /// Bytes printed and returned.
+    pub output: usize,
+    /// Bytes of one chunk of source.
+    pub source: usize,
+}
+
+/// One of the budgets, or the sandbox's memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the variants are the fields of `Budgets`")]
+pub enum Budget {
+    Fuel,
+    Time,
+    Wall,
+    Memory,
+    Output,
+    Source,
+}
+
+/// Why a run ended in a way that no script can catch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// It used up a budget.
+    Exceeded(Budget),
+    /// The host cancelled it.
+    Cancelled,
+    /// It called `os.exit` with this status.
+    Exit(i64),
+}
+
+/// How long to run before pausing. The default never pauses.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Slice {
+    /// Pause once this much fuel has been used.
+    pub fuel: Option<u64>,
+    /// Pause once this much time has passed.
+    pub time: Option<Duration>,
+}
+
+/// What the current or last call has used.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reading {
+    /// Units of work.
+    pub fuel: u64,
+    /// Time spent running.
+    pub time: Duration,
+    /// The longest stretch between two pauses.
+    pub longest_slice: Duration,
+    /// Bytes printed and returned.
+    pub output: usize,
+}
+
+/// What to do when the allowance has run out.
+pub enum Verdict {
+    Continue,
+    Pause,
+    Stop(Stop),
+}
+
+pub struct Meter {
+    /// What remains of the allowance. It is negative when that has run out.
+    left: i64,
+    /// The fuel that will have been used when `left` is zero.
+    used_at_zero: i64,
+    largest_allowance: u64,
+    pub budgets: Budgets,
+    pub cancelled: Arc<AtomicBool>,
+    call_started: Instant,
+    slice_started: Instant,
+    slice_fuel_end: u64,
+    slice_time: Duration,
+    /// Everything but fuel, as of the start of the slice.
+    reading: Reading,
+}
+
+impl Meter {
+    /// `largest_allowance` makes safe points come more often than they need to.
+    pub fn new(largest_allowance: Option<u64>) -> Meter {
+        let now = Instant::now();
+        Meter {
+            left: 0,
+            used_at_zero: 0,
+            largest_allowance: largest_allowance.map_or(ALLOWANCE, |fuel| fuel.min(ALLOWANCE)),
+            budgets: Budgets { fuel: None, time: None, wall: None, output: 0, source: 0 },
+            cancelled: Arc::default(),
+            call_started: now,
+            slice_started: now,
+            slice_fuel_end: u64::MAX,
+            slice_time: Duration::MAX,
+            reading: Reading::default(),
+        }
+    }
+
+    pub fn start_call(&mut self, budgets: Budgets) {
+        (self.left, self.used_at_zero, self.reading) = (0, 0, Reading::default());
+        (self.budgets, self.call_started) = (budgets, Instant::now());
+    }
+
+    /// A slice always gets some work done, however short it is.
+    pub fn start_slice(&mut self, slice: Slice) -> Option<Stop> {
+        self.slice_started = Instant::now();
+        self.slice_fuel_end = slice.fuel.map_or(u64::MAX, |fuel| self.fuel().saturating_add(fuel.max(1)));
+        self.slice_time = slice.time.unwrap_or(Duration::MAX);
+        self.renew();
+        self.stop_at(self.slice_started)
+    }
+
+    pub fn end_slice(&mut self) {
+        let took = self.slice_started.elapsed();
+        self.reading.time += took;
+        self.reading.longest_slice = self.reading.longest_slice.max(took);
+    }
+
+    #[inline(always)]
+    pub fn charge(&mut self, fuel: usize) {
+        self.left -= fuel as i64;
+    }
+
+    /// Brings the next look at the clock closer without using fuel, for work whose amount is not repeatable.
+    #[inline(always)]
+    pub fn hurry(&mut self, work: usize) {
+        self.left -= work as i64;
+        self.used_at_zero -= work as i64;
+    }
+
+    #[inline(always)]
+    pub fn is_spent(&self) -> bool {
+        self.left < 0
+    }
+
+    pub fn fuel(&self) -> u64 {
+        (self.used_at_zero - self.left) as u64
+    }
+
+    /// Counts bytes of output, unless they would exceed the budget.
+    pub fn admit_output(&mut self, bytes: usize) -> bool {
+        let fits = bytes <= self.budgets.output - self.reading.output;
+        self.reading.output += if fits { bytes } else { 0 };
+        fits
+    }
+
+    /// What has been used, between slices.
+    pub fn reading(&self) -> Reading {
+        Reading { fuel: self.fuel(), ..self.reading }
+    }
+
+    /// The time that the call has spent running, during a slice.
+    pub fn running_time(&self) -> Duration {
+        self.reading.time + self.slice_started.elapsed()
+    }
+
+    /// Why the run must stop now, if it must.
+    pub fn stop(&self) -> Option<Stop> {
+        self.stop_at(Instant::now())
+    }
+
+    fn stop_at(&self, now: Instant) -> Option<Stop> {
+        let budget = if self.budgets.fuel.is_some_and(|fuel| self.fuel() > fuel) {
+            Budget::Fuel
+        } else if self.cancelled.load(Ordering::Relaxed) {
+            return Some(Stop::Cancelled);
+        } else if self.budgets.time.is_some_and(|time| self.reading.time + (now - self.slice_started) >= time)
+        {
+            Budget::Time
+        } else if self.budgets.wall.is_some_and(|wall| now - self.call_started >= wall) {
+            Budget::Wall
+        } else {
+            return None;
+        };
+        Some(Stop::Exceeded(budget))
+    }
+
+    /// Looks at everything, and renews the allowance if the run may go on.
+    pub fn check(&mut self) -> Verdict {
+        let now = Instant::now();
+        if let Some(stop) = self.stop_at(now) {
+            return Verdict::Stop(stop);
+        }
+        if self.fuel() >= self.slice_fuel_end || now - self.slice_started >= self.slice_time {
+            return Verdict::Pause;
+        }
+        self.renew();
+        Verdict::Continue
+    }
+
+    fn renew(&mut self) {
+        let used = self.fuel();
+        let end = self.budgets.fuel.unwrap_or(u64::MAX).min(self.slice_fuel_end - 1);
+        self.left = end.saturating_sub(used).min(self.largest_allowance) as i64;
+        self.used_at_zero = used as i64 + self.left;
+    }
+}
