@@ -1,0 +1,3 @@
+//! A sandbox for running untrusted Lua 5.4.
+
+#![forbid(unsafe_code)]
