@@ -50,6 +50,17 @@ impl Str {
         space.get(start..start + self.len(space)).unwrap_or_else(|| corrupt())
     }
 
+    /// The first eight bytes, padded with zeros, as a number that is ordered as they are.
+    #[inline(always)]
+    pub fn prefix(self, space: &Space) -> u64 {
+        let bytes = self.bytes(space);
+        // Whatever follows a shorter string is read too and masked off, which spares a loop.
+        match space[self.start()..].first_chunk() {
+            Some(&word) => u64::from_be_bytes(word) & !u64::MAX.unbounded_shr(8 * bytes.len().min(8) as u32),
+            None => u64::from_be_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))),
+        }
+    }
+
     #[inline(always)]
     pub(super) fn start(self) -> usize {
         self.offset as usize + HEADER

@@ -110,14 +110,24 @@ impl Machine {
         decision.or_else(|function| Ok(self.call(function, &[left, right])?.is_true()))
     }
 
-    /// `left < right` for a library function. It may call Lua.
     #[inline]
-    pub fn less_than(&mut self, left: Value, right: Value) -> Result<bool, Fault> {
+    fn relate(&mut self, relation: Relation, left: Value, right: Value) -> Result<bool, Fault> {
         if let Some(answer) = self.take_answer() {
             return Ok(answer.is_true());
         }
-        let decision = self.decide(Relation::Less, left, right)?;
+        let decision = self.decide(relation, left, right)?;
         self.ask(decision, left, right)
+    }
+
+    /// `left < right` for a library function. It may call Lua.
+    #[inline]
+    pub fn less_than(&mut self, left: Value, right: Value) -> Result<bool, Fault> {
+        self.relate(Relation::Less, left, right)
+    }
+
+    /// `left == right` for a library function. It may call Lua.
+    pub fn equal(&mut self, left: Value, right: Value) -> Result<bool, Fault> {
+        self.relate(Relation::Equal, left, right)
     }
 
     /// `rawequal`. Very long strings suspend the function, as a call of Lua would.

@@ -176,6 +176,12 @@ impl Machine {
         self.answer.take()
     }
 
+    /// Whether such a result waits, in which case no shortcut may take the request's place.
+    #[inline(always)]
+    pub fn has_answer(&self) -> bool {
+        self.answer.is_some()
+    }
+
     #[inline]
     fn call_out(&mut self, function: Value, arguments: &[Value], then: Then) -> Fault {
         self.callout = Some((self.thread.top, then));

@@ -109,14 +109,19 @@ impl Machine {
     #[inline]
     pub fn apply(&mut self, operator: Operator, left: Value, right: Value) -> Option<Value> {
         let (left, right) = (left.as_number()?, right.as_number()?);
-        // A float remainder takes a step for every bit by which the exponents differ.
-        let exponent = |number: f64| (number.to_bits() >> 52 & 0x7ff) as usize;
-        self.charge(match operator {
-            Operator::Pow => 16,
-            Operator::Mod => 4 + exponent(left.to_float()).saturating_sub(exponent(right.to_float())) / 4,
-            _ => 1,
-        });
+        match operator {
+            Operator::Pow => self.charge(16),
+            Operator::Mod => self.charge_remainder(left.to_float(), right.to_float()),
+            _ => self.charge(1),
+        }
         operator.apply(left, right).map(Value::from)
+    }
+
+    /// A float remainder takes a step for every bit by which the exponents differ.
+    #[inline]
+    pub fn charge_remainder(&mut self, dividend: f64, divisor: f64) {
+        let exponent = |number: f64| (number.to_bits() >> 52 & 0x7ff) as usize;
+        self.charge(4 + exponent(dividend).saturating_sub(exponent(divisor)) / 4);
     }
 
     /// The error for operands that have no metamethod, and that the operator cannot be applied to.
