@@ -18,8 +18,8 @@ pub(super) const HEADER: usize = 12;
 pub(super) const CELL_VALUE: usize = 7;
 pub(super) const CELL_BYTES: usize = CELL_VALUE + VALUE_BYTES;
 
-/// The arity of a function that takes `...`. No call has that many fixed arguments.
-const VARARG: u8 = u8::MAX;
+/// The arity of a function that takes `...`. No call has that as its count of arguments, not even an open one.
+const VARARG: u8 = moonpen_compiler::OPEN - 1;
 
 #[inline(always)]
 pub(super) const fn footprint(values: usize) -> usize {
@@ -61,6 +61,12 @@ impl Closure {
     #[inline(always)]
     pub fn fixed_arity(self, space: &Space) -> Option<u8> {
         Some(self.header(space)[ARITY]).filter(|&arity| arity != VARARG)
+    }
+
+    /// Whether it has exactly that many parameters, and no `...`.
+    #[inline(always)]
+    pub fn takes(self, space: &Space, count: u8) -> bool {
+        self.header(space)[ARITY] == count
     }
 
     #[inline(always)]

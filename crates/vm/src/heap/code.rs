@@ -2,7 +2,7 @@
 //!
 //! They live in the heap, so that one pointer and one length serve the interpreter for code and data alike, and
 //! so that they are charged, freed and copied like any object. Unlike the program's, they hold their strings,
-//! record templates and inner functions directly, in `y`; jumps are in bytes; and field accesses keep a hint in
+//! record templates and inner functions directly, in `y`; jumps are in bytes from themselves; and field accesses keep a hint in
 //! the low half of `x` and the name's filter bit in `c`.
 
 use moonpen_compiler::{Capture, CaptureSource, Function, Instruction, Op, opcode};
@@ -128,7 +128,7 @@ impl Code {
     pub fn link(self, space: &mut Space, instruction: Instruction, object: Option<Value>) {
         let Instruction { op, a, b, mut c, mut x, mut y } = instruction;
         if jumps(op) {
-            x = x.wrapping_mul(INSTRUCTION_BYTES as u32);
+            x = x.wrapping_add(1).wrapping_mul(INSTRUCTION_BYTES as u32);
         }
         if holds_object(op as u8) {
             y = object.map_or(0, Value::offset);
@@ -225,7 +225,7 @@ impl Pc {
         Pc(self.0.wrapping_sub(INSTRUCTION_BYTES as u32))
     }
 
-    /// Where a jump with this `x` leads, from the instruction after it.
+    /// Where the jump here leads, given its `x`.
     #[inline(always)]
     pub fn jump(self, x: u32) -> Pc {
         Pc(self.0.wrapping_add(x))
@@ -287,6 +287,12 @@ impl Operands<'_> {
     #[inline(always)]
     pub fn constant(self) -> Value {
         Value::literal(self.c(), read64(self.0, X))
+    }
+
+    /// The constant of a bitwise instruction, which is always an integer.
+    #[inline(always)]
+    pub fn integer_constant(self) -> Value {
+        (read64(self.0, X) as i64).into()
     }
 
     /// The value that a `SetFieldK` stores.

@@ -36,12 +36,19 @@ pub fn corrupt() -> ! {
 
 #[inline(always)]
 pub(super) fn block<const N: usize>(space: &Space, at: usize) -> &[u8; N] {
-    space.get(at..at + N).and_then(<[u8]>::first_chunk).unwrap_or_else(|| corrupt())
+    // `get` would do, but its `Option` leaves a test for null in the interpreter's loop.
+    if at + N > space.len() || at + N < at {
+        corrupt();
+    }
+    &space[at..at + N].as_chunks().0[0]
 }
 
 #[inline(always)]
 pub(super) fn block_mut<const N: usize>(space: &mut Space, at: usize) -> &mut [u8; N] {
-    space.get_mut(at..at + N).and_then(<[u8]>::first_chunk_mut).unwrap_or_else(|| corrupt())
+    if at + N > space.len() || at + N < at {
+        corrupt();
+    }
+    &mut space[at..at + N].as_chunks_mut().0[0]
 }
 
 #[inline(always)]

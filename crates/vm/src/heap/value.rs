@@ -200,6 +200,13 @@ impl Value {
         (self.tag() == Tag::CODE).then_some(Code(self.offset()))
     }
 
+    /// The table that the compiler knows this value to be.
+    #[inline(always)]
+    pub fn table(self) -> Table {
+        debug_assert_eq!(self.tag(), Tag::TABLE);
+        Table(self.offset())
+    }
+
     /// The cell that the compiler knows this value to be.
     #[inline(always)]
     pub fn cell(self) -> Cell {

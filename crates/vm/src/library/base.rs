@@ -1,27 +1,38 @@
 //! The basic functions.
 
 use super::catalog::Constant;
-use crate::heap::{Table, Tag, Value, known};
+use crate::heap::{Key, Table, Tag, Value, known};
 use crate::host::Stream;
-use crate::machine::{Intrinsic, Machine, Native, Outcome, Task};
+use crate::machine::{Intrinsic, Machine, Native, Outcome, Task, shortcut};
 use moonpen_compiler::MAX_NUMERAL;
 
 pub const FUNCTIONS: &[Native] = &[
     Native::new("assert", assert),
     Native::new("error", error),
-    Native::new("getmetatable", get_metatable),
+    Native::new("getmetatable", get_metatable).or(shortcut!(|heap, [value]| {
+        let metatable = value.as_table()?.metatable(heap);
+        metatable
+            .is_none_or(|metatable| metatable.field(heap, known!("__metatable")).is_nil())
+            .then_some(metatable)
+    })),
     Native::new("ipairs", ipairs),
     Native::new("pairs", pairs).yielding(),
     Native::new("print", |vm| vm.start(Print { printed: 0 })),
     Native::new("rawequal", raw_equal),
-    Native::new("rawget", raw_get),
+    Native::new("rawget", raw_get)
+        .or(shortcut!(|heap, [table, key]| Some(table.as_table()?.get(heap, Key::new(heap, key).ok()?)))),
     Native::new("rawlen", raw_length),
     Native::new("rawset", raw_set),
     Native::new("select", select),
-    Native::new("setmetatable", set_metatable),
+    Native::new("setmetatable", set_metatable).or(shortcut!(|heap, [table, metatable]| {
+        let (table, metatable) =
+            (table.as_table().filter(|table| table.metatable(heap).is_none())?, metatable.as_table()?);
+        heap.set_metatable(table, Some(metatable));
+        Some(table)
+    })),
     Native::new("tonumber", to_number),
     Native::new("tostring", to_string),
-    Native::new("type", type_of),
+    Native::new("type", type_of).or(shortcut!(|_, [value]| Some(value.type_of().string()))),
     Native::new("warn", warn),
 ];
 

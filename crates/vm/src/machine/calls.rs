@@ -203,6 +203,14 @@ impl Machine {
         }
     }
 
+    /// A return instruction.
+    #[inline(never)]
+    pub(super) fn return_from_lua(&mut self, register: u8, count: u8) -> Result<(), Fault> {
+        let first = self.base + usize::from(register);
+        self.return_otherwise(first, if count == OPEN { self.thread.top - first } else { count.into() });
+        Ok(())
+    }
+
     /// Ends the frame on top, whose results are the `count` values from `first` on.
     #[inline(always)]
     pub(super) fn return_values(&mut self, first: usize, count: usize) {
@@ -265,8 +273,8 @@ impl Machine {
     #[inline]
     pub(super) fn branch(&mut self, taken: bool) {
         if taken {
-            let pc = self.thread.frame().pc();
-            self.thread.frame_mut().pc = pc.jump(pc.previous().fetch(&self.heap).x()).word();
+            let at = self.thread.frame().pc().previous();
+            self.thread.frame_mut().pc = at.jump(at.fetch(&self.heap).x()).word();
         }
     }
 }

@@ -222,6 +222,25 @@ impl Machine {
         Ok(())
     }
 
+    /// The `NewTable` and `NewRecord` instructions, for a table that is not small.
+    #[cold]
+    pub(super) fn new_large_table(
+        &mut self,
+        destination: u8,
+        items: usize,
+        entries: usize,
+        template: Option<Table>,
+    ) -> Result<(), Fault> {
+        let bytes = Table::footprint(items, entries);
+        self.reserve(bytes)?;
+        self.charge(bytes / 32);
+        let table = match template {
+            Some(template) => self.heap.record(template, items),
+            None => self.heap.table(items, entries),
+        };
+        self.set_register(destination, table.into())
+    }
+
     /// The `SetList` instruction, with `count` values from `first` for the indices after `before`.
     #[inline(never)]
     pub(super) fn set_list(

@@ -64,6 +64,14 @@ impl Machine {
         Ok(())
     }
 
+    /// The `IterPrepare` instruction, for a loop that has a closing value.
+    #[cold]
+    pub(super) fn prepare_closing_for(&mut self, register: u8) -> Result<(), Fault> {
+        self.mark_to_close(register + 3)?;
+        self.branch(true);
+        Ok(())
+    }
+
     /// The `IterNext` instruction, for an iterator that has to be called.
     #[inline(never)]
     pub(super) fn call_iterator(&mut self, register: u8, count: u8) -> Result<(), Fault> {

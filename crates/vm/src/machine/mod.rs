@@ -24,11 +24,11 @@ mod interpreter;
 mod intrinsics;
 mod levels;
 mod linker;
-mod lookups;
 mod loops;
 mod native;
 mod operators;
 mod roots;
+mod shortcut;
 mod side_table;
 mod stack;
 mod text;
@@ -46,12 +46,13 @@ pub use intrinsics::{INTRINSICS, Intrinsic};
 pub use levels::{Callee, Level, Trace};
 pub use linker::{Linker, Loaded};
 pub use native::{Done, Fault, Native, Outcome, Task};
+pub(crate) use shortcut::shortcut;
 use side_table::SideTable;
 pub use text::Text;
 pub use thread::Status;
 use thread::{Then, Thread};
 
-use crate::heap::{Heap, Table, Value};
+use crate::heap::{Closure, Heap, Table, Value};
 use crate::host::Host;
 use crate::meter::{Meter, Stop};
 
@@ -79,8 +80,10 @@ pub struct Machine {
     programs: SideTable<Loaded>,
     natives: &'static [Native],
 
-    /// Where the running frame's values start. The interpreter sets it only before it calls out of its loop.
+    /// Where the running frame's values start.
     base: usize,
+    /// The running Lua function, while the interpreter runs.
+    closure: Closure,
     /// How many arguments the running library function got.
     arguments: usize,
     /// The call that the running library function is suspending for.
@@ -138,6 +141,7 @@ impl Machine {
             programs: SideTable::default(),
             natives,
             base: 0,
+            closure: Closure::from_word(0),
             arguments: 0,
             callout: None,
             successor: None,

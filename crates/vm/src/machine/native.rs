@@ -13,6 +13,7 @@
 //! - The heap may have been collected in between. A task holds plain data only; its values stay on the stack.
 //! - Pauses fall where the host likes, so a task charges and allocates only for progress that it records.
 
+use super::shortcut::Shortcut;
 use super::thread::{Frame, Suspension, Then};
 use super::{Machine, Text};
 use crate::heap::{Tag, Value};
@@ -53,6 +54,7 @@ pub struct Native {
     /// Where scripts find it, such as `string.rep`.
     pub name: &'static str,
     pub run: fn(&mut Machine) -> Outcome,
+    pub shortcut: Option<Shortcut>,
     /// Whether a preset installs it under its name.
     pub is_listed: bool,
     /// Whether it is part of an instruction's work, which tracebacks and error levels pass over.
@@ -63,7 +65,11 @@ pub struct Native {
 
 impl Native {
     pub const fn new(name: &'static str, run: fn(&mut Machine) -> Outcome) -> Native {
-        Native { name, run, is_listed: true, is_hidden: false, allows_yield: false }
+        Native { name, run, shortcut: None, is_listed: true, is_hidden: false, allows_yield: false }
+    }
+
+    pub const fn or(self, shortcut: Shortcut) -> Native {
+        Native { shortcut: Some(shortcut), ..self }
     }
 
     /// For iterators, methods and metamethods, which scripts get hold of by other ways.

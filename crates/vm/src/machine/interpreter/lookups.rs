@@ -21,8 +21,17 @@ fn find_field(space: &mut Space, table: Table, field: Field, at: Pc) -> Option<S
 
 /// Where to read `table.field` from, following `__index` tables. `at` is the instruction that names the field.
 #[inline(never)]
-pub(super) fn field_to_read(space: &mut Space, mut table: Table, at: Pc) -> Option<Slot> {
+pub(super) fn field_to_read(
+    space: &mut Space,
+    object: Value,
+    string_metatable: Table,
+    at: Pc,
+) -> Option<Slot> {
     let field = at.fetch(space).field();
+    let mut table = match object.as_table() {
+        Some(table) => table,
+        None => object.as_string().and_then(|_| string_metatable.index_handler(space).as_table())?,
+    };
     for _ in 0..SHORT_CHAIN {
         if let Some(slot) = find_field(space, table, field, at).filter(|slot| !slot.get(space).is_nil()) {
             return Some(slot);

@@ -1,0 +1,634 @@
+//! The dispatch loop.
+//!
+//! It holds the heap's bytes and the running function's registers as plain slices, and does the common case of each
+//! instruction on those alone. For anything else it leaves the inner loop, calls a method of the machine, and then
+//! borrows them afresh. That keeps its state in machine registers: there are just enough, so the frame's base and
+//! closure stay in the machine.
+//!
+//! Each instruction is written once, as an arm of the macro `execute`, so that the pairs of [`fusion`] can run two of
+//! them for one dispatch.
+
+#![expect(non_upper_case_globals, reason = "opcodes are matched by their names")]
+
+mod lookups;
+mod quick;
+
+use moonpen_compiler::opcode::*;
+use moonpen_compiler::{Literal, OPEN, Operator};
+
+use self::lookups::{class_of, field_to_read, field_to_write, is_writable, place_to_read, place_to_write};
+use super::comparison::Relation;
+use super::intrinsics::Intrinsic;
+use super::loops::last_pass;
+use super::thread::{Frame, Then, WINDOW};
+use super::{Fault, Machine};
+use crate::heap::{Event, Next, Slot, Space, Table, Tag, Value, corrupt};
+
+/// Tables up to this size are made without asking for room.
+const SMALL_TABLE: usize = 32;
+
+#[inline(always)]
+fn window(stack: &mut [Value], base: u32) -> &mut [Value; WINDOW] {
+    if base as usize + WINDOW > stack.len() {
+        corrupt();
+    }
+    &mut stack[base as usize..base as usize + WINDOW].as_chunks_mut().0[0]
+}
+
+impl Machine {
+    /// Runs Lua functions until a library function has to go on, or the driver's attention is needed.
+    #[inline(never)]
+    pub(super) fn interpret(&mut self) -> Result<(), Fault> {
+        loop {
+            let frame = self.thread.frame();
+            if frame.has(Frame::NATIVE) || self.needs_attention() {
+                return Ok(());
+            }
+            (self.base, self.closure) = (frame.base as usize, frame.closure());
+            let mut pc = frame.pc();
+            let mut space: &mut Space = &mut self.heap;
+            let mut registers = window(&mut self.thread.stack, frame.base);
+
+            let outcome = 'dispatch: loop {
+                macro_rules! r {
+                    ($register:expr) => {
+                        registers[usize::from($register)]
+                    };
+                    ($register:expr, +$offset:literal) => {
+                        registers[usize::from($register.wrapping_add($offset))]
+                    };
+                }
+                macro_rules! up {
+                    ($capture:expr) => {
+                        self.closure.capture($capture).get(space)
+                    };
+                }
+                /// Finishes the instruction outside the loop. The arguments are read before the heap is given back.
+                macro_rules! slowly {
+                    ($method:ident($($name:ident = $argument:expr),*)) => {{
+                        $(let $name = $argument;)*
+                        self.thread.frame_mut().pc = pc.next().word();
+                        break 'dispatch self.$method($($name),*);
+                    }};
+                }
+                macro_rules! go_to {
+                    ($target:expr) => {{
+                        pc = $target;
+                        continue 'dispatch;
+                    }};
+                    ($target:expr, unless $must_pause:expr) => {{
+                        pc = $target;
+                        if $must_pause {
+                            std::hint::cold_path();
+                            self.thread.frame_mut().pc = pc.word();
+                            return Ok(());
+                        }
+                        continue 'dispatch;
+                    }};
+                }
+                /// Goes on after an instruction that has charged fuel.
+                macro_rules! go_on_at {
+                    ($target:expr) => {
+                        go_to!($target, unless self.meter.is_spent())
+                    };
+                }
+                macro_rules! jump_if {
+                    ($i:ident, $holds:expr) => {{
+                        let holds: bool = $holds;
+                        if holds == ($i.c() != 0) {
+                            // Without this the jump becomes a conditional move, which stalls the next fetch.
+                            std::hint::black_box(());
+                            go_to!(pc.jump($i.x()))
+                        }
+                    }};
+                }
+                macro_rules! allocated {
+                    ($register:expr, $value:expr) => {{
+                        r![$register] = $value.into();
+                        if self.heap.is_due() {
+                            self.thread.frame_mut().pc = pc.next().word();
+                            return Ok(());
+                        }
+                        space = &mut self.heap;
+                    }};
+                }
+                macro_rules! arithmetic {
+                    ($i:ident, $operator:ident, $left:expr, $right:expr) => {
+                        if !quick::arithmetic(Operator::$operator, $left, $right, |result| {
+                            r![$i.a()] = result
+                        }) {
+                            slowly!(arithmetic(at = pc))
+                        }
+                    };
+                }
+                macro_rules! order {
+                    ($i:ident, $relation:ident, $holds:tt) => {{
+                        let (left, right) = (&r![$i.a()], &r![$i.b()]);
+                        if let (Some(left), Some(right)) = (left.as_integer(), right.as_integer()) {
+                            jump_if!($i, left $holds right)
+                        } else if let (Some(left), Some(right)) = (left.as_float(), right.as_float()) {
+                            jump_if!($i, left $holds right)
+                        } else {
+                            slowly!(compare(relation = Relation::$relation, left = *left, right = *right, expected = $i.c() != 0))
+                        }
+                    }};
+                }
+                macro_rules! order_with_immediate {
+                    ($i:ident, $relation:ident, $holds:tt, $is_swapped:literal) => {{
+                        let (value, limit) = (r![$i.a()], $i.immediate());
+                        if let Some(value) = value.as_integer() {
+                            jump_if!($i, value $holds limit)
+                        } else if let Some(value) = value.as_float() {
+                            jump_if!($i, value $holds limit as f64)
+                        } else {
+                            let limit = if $i.b() == Literal::Float as u8 { Value::from(limit as f64) } else { limit.into() };
+                            let (left, right) = if $is_swapped { (limit, value) } else { (value, limit) };
+                            slowly!(compare(relation = Relation::$relation, left = left, right = right, expected = $i.c() != 0))
+                        }
+                    }};
+                }
+                /// The value in a place, if there is a place and it does not hold nil.
+                macro_rules! present {
+                    ($place:expr) => {
+                        $place.map(|slot: Slot| slot.get(space)).filter(|value| !value.is_nil())
+                    };
+                }
+                macro_rules! get_index {
+                    ($i:ident, $object:expr, $key:expr) => {{
+                        let (object, key): (Value, Value) = ($object, $key);
+                        if let Some(table) = object.as_table()
+                            && let Some(index) = key.as_integer()
+                            && let Some(value) = present!(table.item(space, index))
+                        {
+                            r![$i.a()] = value;
+                        } else if let Some(slot) =
+                            object.as_table().and_then(|table| place_to_read(space, table, key))
+                        {
+                            r![$i.a()] = slot.get(space);
+                        } else {
+                            slowly!(get_for_instruction(destination = $i.a(), object = $object, key = $key))
+                        }
+                    }};
+                }
+                /// `$holder` is the table in which the field is expected.
+                macro_rules! get_field {
+                    ($i:ident, $object:expr, $holder:expr) => {
+                        if let Some(holder) = $holder
+                            && let Some(value) = present!(holder.hinted(space, $i.field()))
+                        {
+                            r![$i.a()] = value;
+                        } else {
+                            let (object, string_metatable) = ($object, self.string_metatable);
+                            let slot = field_to_read(space, object, string_metatable, pc);
+                            let $i = pc.fetch(space);
+                            match slot {
+                                Some(slot) => r![$i.a()] = slot.get(space),
+                                None => slowly!(get_for_instruction(
+                                    destination = $i.a(),
+                                    object = $object,
+                                    key = $i.field().name.into()
+                                )),
+                            }
+                        }
+                    };
+                }
+                macro_rules! set_index {
+                    ($i:ident, $object:expr, $key:expr, $value:expr) => {{
+                        let (object, key): (Value, Value) = ($object, $key);
+                        if let Some(table) = object.as_table()
+                            && let Some(slot) = key.as_integer().and_then(|index| table.item(space, index))
+                            && (table.metatable(space).is_none() || is_writable(space, table, slot))
+                        {
+                            let value = $value;
+                            slot.set(space, value);
+                        } else {
+                            let is_nil = $value.is_nil();
+                            let slot =
+                                object.as_table().and_then(|table| place_to_write(space, table, key, is_nil));
+                            let $i = pc.fetch(space);
+                            let value = $value;
+                            match slot {
+                                Some(slot) => slot.set(space, value),
+                                None => {
+                                    slowly!(set_for_instruction(object = $object, key = $key, value = value))
+                                }
+                            }
+                        }
+                    }};
+                }
+                macro_rules! set_field {
+                    ($i:ident, $object:expr, $value:expr) => {{
+                        let object: Value = $object;
+                        if let Some(table) = object.as_table()
+                            && let Some(slot) = table.hinted(space, $i.field())
+                            && is_writable(space, table, slot)
+                        {
+                            let value = $value;
+                            slot.set(space, value);
+                        } else {
+                            let slot = object.as_table().and_then(|table| field_to_write(space, table, pc));
+                            let $i = pc.fetch(space);
+                            let value = $value;
+                            match slot {
+                                Some(slot) => slot.set(space, value),
+                                None => slowly!(set_for_instruction(
+                                    object = $object,
+                                    key = $i.field().name.into(),
+                                    value = value
+                                )),
+                            }
+                        }
+                    }};
+                }
+                macro_rules! call {
+                    ($i:ident, $function:expr) => {{
+                        let (function, a, count): (Value, _, _) = ($function, $i.a(), $i.b());
+                        let then = Then::Registers { destination: $i.destination(), count: $i.c() };
+                        r![a] = function;
+                        self.meter.charge($i.y() as usize);
+                        if let Some(callee) = function.as_closure() {
+                            let base = self.base as u32 + u32::from(a) + 1;
+                            if (callee.takes(space, count) || quick::pad_arguments(space, callee, registers, a, count))
+                                && base as usize + WINDOW <= self.thread.stack.len()
+                                && self.thread.frames.len() < self.thread.frames.capacity()
+                                && let Some(caller) = self.thread.frames.last_mut()
+                            {
+                                caller.pc = pc.next().word();
+                                self.thread.frames.push(Frame { pc: 0, base, function: callee.word(), then, flags: 0 });
+                                (self.base, self.closure) = (base as usize, callee);
+                                registers = window(&mut self.thread.stack, base);
+                                go_on_at!(callee.entry(space))
+                            }
+                        } else if $i.c() <= 1 {
+                            shortcut!(function, a, count, |result| {
+                                r![pc.fetch(space).destination()] = result;
+                                go_to!(pc.next(), unless self.meter.is_spent() | is_due)
+                            }, is_due);
+                        }
+                        slowly!(call_from_lua(slot = self.base + usize::from(a), count = count, then = then))
+                    }};
+                }
+                /// Runs a library function without a frame, if it has a shortcut that takes these arguments.
+                macro_rules! shortcut {
+                    ($function:expr, $a:expr, $count:expr, |$result:ident| $then:block, $is_due:ident) => {
+                        if $function.tag() == Tag::NATIVE
+                            && let Some(shortcut) =
+                                self.natives.get($function.bits() as usize).and_then(|native| native.shortcut)
+                            && let Some(arguments) =
+                                registers.get(usize::from($a) + 1..usize::from($a) + 1 + usize::from($count))
+                            && $count != OPEN
+                        {
+                            let result = shortcut(&mut self.heap, arguments).value();
+                            let $is_due = self.heap.is_due();
+                            space = &mut self.heap;
+                            if let Some($result) = result {
+                                self.meter.charge(2);
+                                $then
+                            }
+                        }
+                    };
+                }
+                /// Returns one value, if the caller is a Lua function that wants no more.
+                macro_rules! return_one {
+                    ($result:expr) => {
+                        if let [
+                            ..,
+                            caller,
+                            Frame { then: Then::Registers { destination, count: 0 | 1 }, .. },
+                        ] = self.thread.frames[..]
+                        {
+                            let result: Value = $result;
+                            self.thread.frames.pop();
+                            (self.base, self.closure) = (caller.base as usize, caller.closure());
+                            registers = window(&mut self.thread.stack, caller.base);
+                            r![destination] = result;
+                            go_on_at!(caller.pc())
+                        }
+                    };
+                }
+                /// Starts a pass of a generic `for`.
+                macro_rules! pass {
+                    ($i:ident, $key:expr, $value:expr) => {{
+                        let a = $i.a();
+                        (r![a, +4], r![a, +5]) = ($key, $value);
+                        if $i.c() > 2 {
+                            quick::clear(registers, a + 6, $i.c() - 2);
+                        }
+                        go_on_at!(pc.jump($i.x()))
+                    }};
+                }
+
+                /// Runs the instruction `$i`, and falls through if the next one is to run.
+                macro_rules! execute {
+                    (Move, $i:ident) => { r![$i.a()] = r![$i.b()] };
+                    (Load, $i:ident) => { r![$i.a()] = $i.constant() };
+                    (LoadString, $i:ident) => { r![$i.a()] = $i.string() };
+                    (LoadNil, $i:ident) => { quick::clear(registers, $i.a(), $i.b()) };
+
+                    (GetUp, $i:ident) => { r![$i.a()] = up!($i.b()) };
+                    (NewCell, $i:ident) => {{
+                        let (destination, value) = ($i.a(), r![$i.b()]);
+                        allocated!(destination, self.heap.cell(value))
+                    }};
+                    (GetCell, $i:ident) => { r![$i.a()] = r![$i.b()].cell().slot().get(space) };
+                    (SetCell, $i:ident) => {{
+                        let (cell, value) = (r![$i.a()].cell(), r![$i.b()]);
+                        cell.slot().set(space, value)
+                    }};
+                    (GetUpCell, $i:ident) => { r![$i.a()] = up!($i.b()).cell().slot().get(space) };
+                    (SetUpCell, $i:ident) => {{
+                        let (cell, value) = (up!($i.a()).cell(), r![$i.b()]);
+                        cell.slot().set(space, value)
+                    }};
+                    (Closure, $i:ident) => {{
+                        let (destination, Some(code)) = ($i.a(), $i.code()) else { slowly!(link_for_instruction()) };
+                        let new = quick::closure(&mut self.heap, &mut self.meter, code, self.closure, registers);
+                        allocated!(destination, new)
+                    }};
+
+                    (GetIndex, $i:ident) => { get_index!($i, r![$i.b()], r![$i.c()]) };
+                    (GetUpIndex, $i:ident) => { get_index!($i, up!($i.b()), r![$i.c()]) };
+                    (GetItem, $i:ident) => { get_index!($i, r![$i.b()], $i.immediate().into()) };
+                    (GetField, $i:ident) => { get_field!($i, r![$i.b()], r![$i.b()].as_table()) };
+                    (GetUpField, $i:ident) => { get_field!($i, up!($i.b()), up!($i.b()).as_table()) };
+                    (Method, $i:ident) => {{
+                        let object = r![$i.b()];
+                        r![$i.a(), +1] = object;
+                        get_field!($i, r![$i.a(), +1], match object.as_table() {
+                            Some(table) if table.lacks(space, $i.field()) => table.metatable(space).and_then(|metatable| class_of(space, metatable)),
+                            Some(table) => Some(table),
+                            None => object.as_string().and_then(|_| class_of(space, self.string_metatable)),
+                        })
+                    }};
+                    (SetIndex, $i:ident) => { set_index!($i, r![$i.a()], r![$i.b()], r![$i.c()]) };
+                    (SetUpIndex, $i:ident) => { set_index!($i, up!($i.a()), r![$i.b()], r![$i.c()]) };
+                    (SetIndexK, $i:ident) => { set_index!($i, r![$i.a()], r![$i.b()], $i.constant()) };
+                    (SetItem, $i:ident) => { set_index!($i, r![$i.a()], $i.immediate().into(), r![$i.b()]) };
+                    (SetField, $i:ident) => { set_field!($i, r![$i.a()], r![$i.b()]) };
+                    (SetUpField, $i:ident) => { set_field!($i, up!($i.a()), r![$i.b()]) };
+                    (SetFieldK, $i:ident) => { set_field!($i, r![$i.a()], $i.small_constant()) };
+
+                    (NewTable, $i:ident) => {{
+                        let (destination, items, entries) = ($i.a(), $i.x() as usize, $i.y() as usize);
+                        if items | entries >= SMALL_TABLE {
+                            slowly!(new_large_table(destination = destination, items = items, entries = entries, template = None))
+                        }
+                        self.meter.charge(2);
+                        allocated!(destination, quick::table(&mut self.heap, items, entries))
+                    }};
+                    (NewRecord, $i:ident) => {{
+                        let (destination, items, template) = ($i.a(), $i.x() as usize, $i.template());
+                        if items >= SMALL_TABLE {
+                            slowly!(new_large_table(destination = destination, items = items, entries = SMALL_TABLE, template = Some(template)))
+                        }
+                        self.meter.charge(3);
+                        allocated!(destination, quick::record(&mut self.heap, template, items))
+                    }};
+                    (InitField, $i:ident) => {{
+                        let (slot, value) = (r![$i.a()].table().record_field(space, $i.x()), r![$i.b()]);
+                        slot.set(space, value)
+                    }};
+                    (SetList, $i:ident) => {{
+                        let (table, before) = (r![$i.a()].table(), $i.y() as usize);
+                        let (first, count) = (usize::from($i.b()), usize::from($i.c()));
+                        if $i.c() != OPEN && before + count <= table.size(space) {
+                            table.set_items_from(space, before, &registers[first..first + count]);
+                        } else {
+                            let first = self.base + first;
+                            let count = if $i.c() == OPEN { self.thread.top - first } else { count };
+                            slowly!(set_list(table = table, before = before, first = first, count = count))
+                        }
+                    }};
+
+                    (Add, $i:ident) => { arithmetic!($i, Add, r![$i.b()], r![$i.c()]) };
+                    (Sub, $i:ident) => { arithmetic!($i, Sub, r![$i.b()], r![$i.c()]) };
+                    (Mul, $i:ident) => { arithmetic!($i, Mul, r![$i.b()], r![$i.c()]) };
+                    (Div, $i:ident) => { arithmetic!($i, Div, r![$i.b()], r![$i.c()]) };
+                    (Mod, $i:ident) => { arithmetic!($i, Mod, r![$i.b()], r![$i.c()]) };
+                    (FloorDiv, $i:ident) => { arithmetic!($i, FloorDiv, r![$i.b()], r![$i.c()]) };
+                    (Pow, $i:ident) => { arithmetic!($i, Pow, r![$i.b()], r![$i.c()]) };
+                    (And, $i:ident) => { arithmetic!($i, And, r![$i.b()], r![$i.c()]) };
+                    (Or, $i:ident) => { arithmetic!($i, Or, r![$i.b()], r![$i.c()]) };
+                    (Xor, $i:ident) => { arithmetic!($i, Xor, r![$i.b()], r![$i.c()]) };
+                    (Shl, $i:ident) => { arithmetic!($i, Shl, r![$i.b()], r![$i.c()]) };
+                    (Shr, $i:ident) => { arithmetic!($i, Shr, r![$i.b()], r![$i.c()]) };
+                    (AddK, $i:ident) => { arithmetic!($i, Add, r![$i.b()], $i.constant()) };
+                    (SubK, $i:ident) => { arithmetic!($i, Sub, r![$i.b()], $i.constant()) };
+                    (MulK, $i:ident) => { arithmetic!($i, Mul, r![$i.b()], $i.constant()) };
+                    (DivK, $i:ident) => { arithmetic!($i, Div, r![$i.b()], $i.constant()) };
+                    (ModK, $i:ident) => { arithmetic!($i, Mod, r![$i.b()], $i.constant()) };
+                    (FloorDivK, $i:ident) => { arithmetic!($i, FloorDiv, r![$i.b()], $i.constant()) };
+                    (PowK, $i:ident) => { arithmetic!($i, Pow, r![$i.b()], $i.constant()) };
+                    (AndK, $i:ident) => { arithmetic!($i, And, r![$i.b()], $i.integer_constant()) };
+                    (OrK, $i:ident) => { arithmetic!($i, Or, r![$i.b()], $i.integer_constant()) };
+                    (XorK, $i:ident) => { arithmetic!($i, Xor, r![$i.b()], $i.integer_constant()) };
+                    (ShlK, $i:ident) => { arithmetic!($i, Shl, r![$i.b()], $i.integer_constant()) };
+                    (ShrK, $i:ident) => { arithmetic!($i, Shr, r![$i.b()], $i.integer_constant()) };
+                    (KAdd, $i:ident) => { arithmetic!($i, Add, $i.constant(), r![$i.b()]) };
+                    (KSub, $i:ident) => { arithmetic!($i, Sub, $i.constant(), r![$i.b()]) };
+                    (KMul, $i:ident) => { arithmetic!($i, Mul, $i.constant(), r![$i.b()]) };
+                    (KDiv, $i:ident) => { arithmetic!($i, Div, $i.constant(), r![$i.b()]) };
+                    (Negate, $i:ident) => { arithmetic!($i, Negate, r![$i.b()], r![$i.b()]) };
+                    (Complement, $i:ident) => { arithmetic!($i, Complement, r![$i.b()], r![$i.b()]) };
+                    (Not, $i:ident) => { r![$i.a()] = (!r![$i.b()].is_true()).into() };
+                    (Length, $i:ident) => {{
+                        let (destination, value) = ($i.a(), r![$i.b()]);
+                        let length = match value.as_table() {
+                            Some(table) if table.ignores(space, Event::Len) => table.quick_length(space),
+                            _ => value.as_string().map(|string| string.len(space) as i64),
+                        };
+                        match length {
+                            Some(length) => r![destination] = length.into(),
+                            None => slowly!(length_for_instruction(destination = destination, value = value)),
+                        }
+                    }};
+                    (Concat, $i:ident) => { slowly!(concat(destination = $i.a(), first = $i.b(), count = $i.c())) };
+
+                    (Jump, $i:ident) => { go_to!(pc.jump($i.x())) };
+                    (JumpIf, $i:ident) => { jump_if!($i, r![$i.a()].is_true()) };
+                    (MoveJumpIf, $i:ident) => {{
+                        let value = r![$i.b()];
+                        if value.is_true() == ($i.c() != 0) {
+                            r![$i.a()] = value;
+                            go_to!(pc.jump($i.x()))
+                        }
+                    }};
+                    (JumpIfIs, $i:ident) => { jump_if!($i, r![$i.a()].tag() == Value::literal($i.b(), 0).tag()) };
+                    (JumpIfEq, $i:ident) => {{
+                        let (left, right) = (r![$i.a()], r![$i.b()]);
+                        match quick::equality(space, left, right) {
+                            Some(equal) => jump_if!($i, equal),
+                            None => slowly!(compare(relation = Relation::Equal, left = left, right = right, expected = $i.c() != 0)),
+                        }
+                    }};
+                    (JumpIfEqI, $i:ident) => {
+                        match r![$i.a()].as_integer() {
+                            Some(integer) => jump_if!($i, integer == $i.immediate()),
+                            None => jump_if!($i, r![$i.a()].as_float() == Some($i.immediate() as f64)),
+                        }
+                    };
+                    (JumpIfEqString, $i:ident) => { jump_if!($i, r![$i.a()].is($i.field().name.into())) };
+                    (JumpIfLt, $i:ident) => { order!($i, Less, <) };
+                    (JumpIfLe, $i:ident) => { order!($i, LessOrEqual, <=) };
+                    (JumpIfLtI, $i:ident) => { order_with_immediate!($i, Less, <, false) };
+                    (JumpIfLeI, $i:ident) => { order_with_immediate!($i, LessOrEqual, <=, false) };
+                    (JumpIfGtI, $i:ident) => { order_with_immediate!($i, Less, >, true) };
+                    (JumpIfGeI, $i:ident) => { order_with_immediate!($i, LessOrEqual, >=, true) };
+
+                    (Loop, $i:ident) => {{
+                        self.meter.charge($i.y() as usize);
+                        go_on_at!(pc.jump($i.x()))
+                    }};
+                    (Charge, $i:ident) => {{
+                        self.meter.charge($i.y() as usize);
+                        go_on_at!(pc.next())
+                    }};
+                    (ForPrepare, $i:ident) => {{
+                        let a = $i.a();
+                        match (r![a].as_integer(), r![a, +1].as_integer(), r![a, +2].as_integer()) {
+                            (Some(start), Some(limit), Some(step)) if step != 0 => match last_pass(start, limit, step) {
+                                Some(last) => r![a, +1] = last.into(),
+                                None => go_to!(pc.jump($i.x())),
+                            },
+                            _ => slowly!(prepare_for(register = a)),
+                        }
+                    }};
+                    (ForLoop, $i:ident) => {{
+                        let goes_on = quick::advance(quick::from(registers, $i.a()));
+                        self.meter.charge($i.y() as usize);
+                        if goes_on { go_on_at!(pc.jump($i.x())) } else { go_on_at!(pc.next()) }
+                    }};
+                    (IterPrepare, $i:ident) => {{
+                        let [iterator, state, control, closing] = quick::from(registers, $i.a());
+                        if closing.is_true() {
+                            slowly!(prepare_closing_for(register = $i.a()))
+                        }
+                        if iterator.is(Intrinsic::Next.into()) && state.as_table().is_some() && control.is_nil() {
+                            *closing = Value::cursor(0);
+                        }
+                        go_to!(pc.jump($i.x()))
+                    }};
+                    (IterNext, $i:ident) => {{
+                        self.meter.charge($i.y() as usize);
+                        let [iterator, state, control, cursor] = quick::from(registers, $i.a());
+                        if cursor.tag() == Tag::CURSOR {
+                            match state.table().next(space, cursor.bits() as u32) {
+                                Next::Pair(key, value, position) => {
+                                    *cursor = Value::cursor(position);
+                                    pass!($i, key, value)
+                                }
+                                Next::Gap(position) => {
+                                    *cursor = Value::cursor(position);
+                                    self.meter.charge(Table::GAP as usize / 2);
+                                    go_on_at!(pc)
+                                }
+                                Next::End => go_on_at!(pc.next().next()),
+                            }
+                        }
+                        if iterator.is(Intrinsic::IpairsStep.into())
+                            && let Some(table) = state.as_table()
+                            && let Some(index) = control.as_integer().map(|index| index.wrapping_add(1))
+                            && let Some(value) = present!(table.item(space, index))
+                                .or_else(|| place_to_read(space, table, index.into()).map(|slot| slot.get(space)))
+                        {
+                            if value.is_nil() {
+                                go_on_at!(pc.next().next())
+                            }
+                            *control = index.into();
+                            pass!($i, index.into(), value)
+                        }
+                        slowly!(call_iterator(register = $i.a(), count = $i.c()))
+                    }};
+                    (IterLoop, $i:ident) => {{
+                        let control = r![$i.a(), +4];
+                        if !control.is_nil() {
+                            r![$i.a(), +2] = control;
+                            go_to!(pc.jump($i.x()))
+                        }
+                    }};
+                    (MarkClose, $i:ident) => { slowly!(mark_to_close(register = $i.a())) };
+                    (Close, $i:ident) => {
+                        if self.thread.marked.last().is_some_and(|&slot| slot as usize >= self.base + usize::from($i.a())) {
+                            slowly!(close_from(register = $i.a()))
+                        }
+                    };
+
+                    (Call, $i:ident) => { call!($i, r![$i.callee()]) };
+                    (CallUp, $i:ident) => { call!($i, up!($i.callee())) };
+                    (TailCall, $i:ident) => {{
+                        self.meter.charge($i.y() as usize);
+                        let (a, count, function) = ($i.a(), $i.b(), r![$i.a()]);
+                        if let Some(callee) = function.as_closure()
+                            && (callee.takes(space, count) || quick::pad_arguments(space, callee, registers, a, count))
+                            && let Some(frame) = self.thread.frames.last_mut().filter(|frame| !frame.has(Frame::VARARG))
+                        {
+                            let parameters = callee.fixed_arity(space).unwrap_or(0);
+                            for index in 0..parameters {
+                                r![index] = r![a.wrapping_add(index), +1];
+                            }
+                            (frame.function, frame.flags, self.closure) = (callee.word(), Frame::TAIL, callee);
+                            self.meter.charge(usize::from(parameters) / 4);
+                            go_on_at!(callee.entry(space))
+                        }
+                        shortcut!(function, a, count, |result| {
+                            if !is_due {
+                                return_one!(result);
+                            }
+                            r![a] = result;
+                            slowly!(return_from_lua(first = a, count = 1))
+                        }, is_due);
+                        slowly!(tail_call(register = a, count = count))
+                    }};
+                    (Return0, $i:ident) => {{
+                        self.meter.charge($i.y() as usize);
+                        return_one!(Value::NIL);
+                        slowly!(return_from_lua(first = 0, count = 0))
+                    }};
+                    (Return1, $i:ident) => {{
+                        self.meter.charge($i.y() as usize);
+                        return_one!(r![$i.a()]);
+                        slowly!(return_from_lua(first = $i.a(), count = 1))
+                    }};
+                    (Return, $i:ident) => {{
+                        self.meter.charge($i.y() as usize);
+                        slowly!(return_from_lua(first = $i.a(), count = $i.b()))
+                    }};
+                    (Vararg, $i:ident) => { slowly!(vararg(register = $i.a(), wanted = $i.c())) };
+                }
+
+                macro_rules! dispatch {
+                    ($($op:ident)+) => {{
+                        let i = pc.fetch(space);
+                        match i.opcode() {
+                            $($op => execute!($op, i),)+
+                            // Naming the last byte makes the jump table cover them all, which spares a range check.
+                            u8::MAX => return Err(Fault::Stopped),
+                            _ => corrupt(),
+                        }
+                    }};
+                }
+                dispatch!(
+                    Move Load LoadString LoadNil GetUp NewCell GetCell SetCell GetUpCell SetUpCell Closure
+                    GetIndex GetUpIndex GetItem GetField GetUpField Method
+                    SetIndex SetUpIndex SetIndexK SetItem SetField SetUpField SetFieldK
+                    NewTable NewRecord InitField SetList
+                    Add Sub Mul Div Mod FloorDiv Pow And Or Xor Shl Shr
+                    AddK SubK MulK DivK ModK FloorDivK PowK AndK OrK XorK ShlK ShrK KAdd KSub KMul KDiv
+                    Negate Complement Not Length Concat
+                    Jump JumpIf MoveJumpIf JumpIfIs JumpIfEq JumpIfEqI JumpIfEqString
+                    JumpIfLt JumpIfLe JumpIfLtI JumpIfLeI JumpIfGtI JumpIfGeI
+                    Loop Charge ForPrepare ForLoop IterPrepare IterNext IterLoop MarkClose Close
+                    Call CallUp TailCall Return0 Return1 Return Vararg
+                );
+                pc = pc.next();
+            };
+            if let Err(fault) = outcome {
+                let frame = self.thread.frame_mut();
+                if fault == Fault::Suspended && !frame.has(Frame::NATIVE) {
+                    frame.pc = frame.pc().previous().word();
+                }
+                return Err(fault);
+            }
+        }
+    }
+}
