@@ -130,7 +130,7 @@ impl Heap {
     fn identified(&mut self, tag: Tag, values: u8, target: u32) -> u32 {
         let offset = self.allocate(footprint(values.into()));
         let serial = self.next_serial();
-        let header = block_mut::<HEADER>(&mut self.space, offset as usize);
+        let header = block_mut::<HEADER, _>(&mut self.space, offset as usize);
         header[KIND] = tag.0;
         header[COUNT] = values;
         write32(header, SERIAL, serial);
@@ -143,7 +143,7 @@ impl Heap {
     pub fn closure(&mut self, code: Code) -> Closure {
         let outline = code.outline(&self.space);
         let offset = self.identified(Tag::CLOSURE, outline.captures, code.entry().0);
-        let header = block_mut::<HEADER>(&mut self.space, offset as usize);
+        let header = block_mut::<HEADER, _>(&mut self.space, offset as usize);
         header[ARITY] = if outline.is_vararg { VARARG } else { outline.parameters };
         header[REGISTERS] = outline.registers;
         Closure(offset)
@@ -162,7 +162,7 @@ impl Heap {
     #[inline(always)]
     pub fn cell(&mut self, value: Value) -> Value {
         let offset = self.allocate(CELL_BYTES);
-        let cell = block_mut::<CELL_BYTES>(&mut self.space, offset as usize);
+        let cell = block_mut::<CELL_BYTES, _>(&mut self.space, offset as usize);
         cell[KIND] = Tag::CELL.0;
         Slot(CELL_VALUE).set(cell, value);
         Value::object(Tag::CELL, offset)

@@ -140,7 +140,7 @@ impl Code {
         }
         let linked = self.linked(space);
         let stored =
-            block_mut::<INSTRUCTION_BYTES>(space, self.entry().0 as usize + linked * INSTRUCTION_BYTES);
+            block_mut::<INSTRUCTION_BYTES, _>(space, self.entry().0 as usize + linked * INSTRUCTION_BYTES);
         stored[..X].copy_from_slice(&[op as u8, a, b, c]);
         write32(stored, X, x);
         write32(stored, Y, y);
@@ -171,7 +171,7 @@ impl Heap {
     /// Code for function number `index` of a program, with no instruction linked yet.
     pub fn code(&mut self, program: u32, index: u32, function: &Function) -> Code {
         let code = Code(self.allocate(Code::footprint(function)));
-        let header = block_mut::<HEADER>(&mut self.space, code.0 as usize);
+        let header = block_mut::<HEADER, _>(&mut self.space, code.0 as usize);
         header[KIND] = Tag::CODE.0;
         header[PARAMETERS] = function.parameters;
         header[REGISTERS] = function.registers;

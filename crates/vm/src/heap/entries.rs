@@ -121,7 +121,7 @@ impl Entries {
             }
             if (slot ^ hash) & !self.mask() == 0 {
                 let entry = self.key((slot & self.mask()).wrapping_sub(1) as usize);
-                if Slot(0).get(block::<ENTRY_BYTES>(space, entry.0)).is(key.0) {
+                if Slot(0).get(block::<ENTRY_BYTES, _>(space, entry.0)).is(key.0) {
                     return Some(entry.skip(1));
                 }
             }

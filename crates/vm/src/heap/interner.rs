@@ -170,7 +170,7 @@ impl Interning {
     }
 
     fn settle(&self, heap: &mut Heap, standing: u8, word: u32) {
-        let header = block_mut::<HEADER>(&mut heap.space, self.string.offset as usize);
+        let header = block_mut::<HEADER, _>(&mut heap.space, self.string.offset as usize);
         header[STANDING] = standing;
         write32(header, HASH, word);
     }

@@ -42,7 +42,7 @@ pub use pacing::MAX_MEMORY;
 use pacing::Pacing;
 pub use rebuild::{Progress, Rebuild};
 use space::FIRST_OBJECT;
-pub use space::{Slot, Space, corrupt};
+pub use space::{Slot, Space, block_mut, corrupt};
 pub use string::Str;
 pub use table::{Field, Next, Table};
 pub use value::{Tag, Type, Value};

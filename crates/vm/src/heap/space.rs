@@ -34,21 +34,21 @@ pub fn corrupt() -> ! {
     panic!("the heap is corrupt")
 }
 
+/// The `N` elements from `at` on. Of all the ways to write this, it is the one that compiles to a single check.
 #[inline(always)]
-pub(super) fn block<const N: usize>(space: &Space, at: usize) -> &[u8; N] {
-    // `get` would do, but its `Option` leaves a test for null in the interpreter's loop.
-    if at + N > space.len() || at + N < at {
+pub fn block<const N: usize, T>(all: &[T], at: usize) -> &[T; N] {
+    if at + N > all.len() {
         corrupt();
     }
-    &space[at..at + N].as_chunks().0[0]
+    all[..at + N].last_chunk().unwrap_or_else(|| corrupt())
 }
 
 #[inline(always)]
-pub(super) fn block_mut<const N: usize>(space: &mut Space, at: usize) -> &mut [u8; N] {
-    if at + N > space.len() || at + N < at {
+pub fn block_mut<const N: usize, T>(all: &mut [T], at: usize) -> &mut [T; N] {
+    if at + N > all.len() {
         corrupt();
     }
-    &mut space[at..at + N].as_chunks_mut().0[0]
+    all[..at + N].last_chunk_mut().unwrap_or_else(|| corrupt())
 }
 
 #[inline(always)]
@@ -81,14 +81,14 @@ impl Slot {
 
     #[inline(always)]
     pub fn get(self, space: &Space) -> Value {
-        let stored = block::<VALUE_BYTES>(space, self.0);
+        let stored = block::<VALUE_BYTES, _>(space, self.0);
         Value::new(Tag(stored[0]), read64(stored, 1))
     }
 
     /// Every store of a value into an object passes here.
     #[inline(always)]
     pub fn set(self, space: &mut Space, value: Value) {
-        let stored = block_mut::<VALUE_BYTES>(space, self.0);
+        let stored = block_mut::<VALUE_BYTES, _>(space, self.0);
         stored[0] = value.tag().0;
         write64(stored, 1, value.bits());
     }

@@ -145,7 +145,7 @@ impl Heap {
     #[inline(always)]
     fn new_string(&mut self, tag: Tag, len: usize, standing: u8, hash: u32) -> Str {
         let offset = self.allocate(Str::footprint(len));
-        let header = block_mut::<HEADER>(&mut self.space, offset as usize);
+        let header = block_mut::<HEADER, _>(&mut self.space, offset as usize);
         header[KIND] = tag.0;
         header[STANDING] = standing;
         header[FILTER_BIT] = names::shared_filter_bit(hash);

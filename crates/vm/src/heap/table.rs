@@ -170,7 +170,7 @@ impl Table {
         let entry = Slot(entries.start as usize + field.hint as usize);
         // The tag and the offset both lie in the first eight bytes, so one comparison checks them.
         let wanted = u64::from(field.name.offset) << 8 | u64::from(Tag::SHORT.0);
-        (read64(block::<ENTRY_BYTES>(space, entry.0), 0) == wanted).then_some(entry.skip(1))
+        (read64(block::<ENTRY_BYTES, _>(space, entry.0), 0) == wanted).then_some(entry.skip(1))
     }
 
     /// Whether the filter rules the field out.
@@ -253,7 +253,7 @@ impl Table {
             let (key, value) = if position < size {
                 (Value::from(i64::from(position) + 1), self.items(space).skip(position as usize).get(space))
             } else if (position - size) as usize * ENTRY_BYTES < entries.used as usize {
-                let entry = block::<ENTRY_BYTES>(space, entries.key((position - size) as usize).0);
+                let entry = block::<ENTRY_BYTES, _>(space, entries.key((position - size) as usize).0);
                 (Slot(0).get(entry), Slot(VALUE_BYTES).get(entry))
             } else {
                 return Next::End;

@@ -131,17 +131,14 @@ impl Machine {
             Some(Chore::Stack { thread: index, len }) => {
                 self.meter.hurry(GROWTH_WORK);
                 let thread = if index == self.current { &mut self.thread } else { &mut self.threads[index] };
-                let missing = len.saturating_sub(thread.stack.len());
-                if self.heap.must_collect_for(missing * size_of::<Value>()) {
-                    // A collection trims stacks, so it has to come before the growth and not after it.
-                    Some(Chore::Room(len * size_of::<Value>()))
-                } else {
-                    let before = thread.bytes();
-                    thread.unpark_in_place();
-                    thread.stack.resize(thread.stack.len() + missing.min(GROWTH_STEP), Value::NIL);
-                    self.heap.hold(thread.bytes() - before);
-                    (thread.stack.len() < len).then_some(Chore::Stack { thread: index, len })
-                }
+                let before = thread.bytes();
+                thread.unpark_in_place();
+                thread.stack.resize(len.min(thread.stack.len() + GROWTH_STEP), Value::NIL);
+                thread.is_reserving = true;
+                self.heap.hold(thread.bytes() - before);
+                // The step asks again after a collection, which judges the growth so far.
+                (thread.stack.len() < len && !self.heap.is_due())
+                    .then_some(Chore::Stack { thread: index, len })
             }
         };
         Ok(())

@@ -127,7 +127,7 @@ impl Machine {
             self.drop_suspensions(0);
             self.thread.marked.clear();
             self.thread.frames.clear();
-            self.thread.top = 0;
+            (self.thread.top, self.thread.is_reserving) = (0, false);
             self.forget_overflow();
             if self.current == MAIN {
                 return;

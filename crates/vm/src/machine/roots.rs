@@ -93,8 +93,9 @@ impl Thread {
         if !self.stack.is_empty() {
             self.parked = Vec::new();
         }
+        let may_trim = !self.is_reserving;
         let values = self.values_mut();
-        if values.len() > top + WINDOW + (top / 2).clamp(WINDOW, GROWTH_STEP) {
+        if may_trim && values.len() > top + WINDOW + (top / 2).clamp(WINDOW, GROWTH_STEP) {
             values.truncate(top + WINDOW);
             values.shrink_to_fit();
         }

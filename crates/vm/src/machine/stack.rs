@@ -91,18 +91,20 @@ impl Machine {
     #[inline]
     pub fn reserve_stack(&mut self, count: usize) -> Result<bool, Fault> {
         let len = self.thread.top.saturating_add(count).saturating_add(WINDOW);
-        if len <= self.thread.stack.len() { Ok(true) } else { self.reserve_on(self.current, len) }
+        self.reserve_on(self.current, len)
     }
 
     /// Makes sure that a coroutine's stack is within one step of `len` values, and the running one's has them.
+    #[inline]
     pub(super) fn reserve_on(&mut self, index: u32, len: usize) -> Result<bool, Fault> {
-        let thread = self.thread_at(index);
+        let thread = if index == self.current { &mut self.thread } else { &mut self.threads[index] };
         if len > thread.most_values() {
             return Ok(false);
         }
         if len > thread.stack.len() + GROWTH_STEP {
             return Err(self.request(Chore::Stack { thread: index, len }));
         }
+        thread.is_reserving = false;
         if index == self.current && len > self.thread.stack.len() {
             self.grow_stack(len);
         }

@@ -119,6 +119,8 @@ pub(super) struct Thread {
     pub delivery: Delivery,
     /// The stack has overflowed, and a message handler may be using the margin.
     pub has_overflowed: bool,
+    /// A step waits for the stack to grow, so the collector must not trim it.
+    pub is_reserving: bool,
 }
 
 impl Thread {

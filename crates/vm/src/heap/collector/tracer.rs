@@ -125,7 +125,7 @@ impl<'a> Tracer<'a> {
     /// The new offset of an old object, if it has been reached.
     #[inline(always)]
     pub(super) fn moved(&self, offset: u32) -> Option<u32> {
-        let header = block::<8>(self.old, offset as usize);
+        let header = block::<8, _>(self.old, offset as usize);
         (header[KIND] == MOVED).then(|| read32(header, SERIAL))
     }
 
@@ -161,7 +161,7 @@ impl<'a> Tracer<'a> {
             Tag::CODE => self.evacuate_code(Code(from as u32), to),
             _ => return self.evacuate_awaited(from),
         };
-        let header = block_mut::<8>(self.old, from);
+        let header = block_mut::<8, _>(self.old, from);
         header[KIND] = MOVED;
         write32(header, SERIAL, to as u32);
         self.work += 2;
@@ -201,7 +201,7 @@ impl<'a> Tracer<'a> {
     /// Forwards what the new object at `at` refers to, and returns its size.
     #[inline(always)]
     fn scan(&mut self, at: usize, roots: &mut impl Roots) -> usize {
-        let header = block::<{ string::HEADER }>(self.new, at);
+        let header = block::<{ string::HEADER }, _>(self.new, at);
         match Tag(header[KIND]) {
             Tag::TABLE | Tag::USERDATA => self.scan_table(Table(at as u32)),
             Tag::SHORT | Tag::LONG => {
@@ -327,7 +327,7 @@ impl<'a> Tracer<'a> {
         let now = count.min(PIECE);
         self.work += now;
         for index in 0..now {
-            let entry = block::<{ 2 * VALUE_BYTES }>(self.old, from.skip(2 * index).0);
+            let entry = block::<{ 2 * VALUE_BYTES }, _>(self.old, from.skip(2 * index).0);
             let (key, value, to) = (Slot(0).get(entry), Slot(VALUE_BYTES).get(entry), to.skip(2 * index));
             // A removed key stays only for the sake of a traversal, which would hold it too.
             if weakness.keys

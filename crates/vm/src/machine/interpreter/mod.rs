@@ -8,10 +8,13 @@
 //! Each instruction is written once, as an arm of the macro `execute`, so that the pairs of [`fusion`] can run two of
 //! them for one dispatch.
 
+#![expect(unreachable_code, reason = "some instructions never fall through")]
 #![expect(non_upper_case_globals, reason = "opcodes are matched by their names")]
 
 mod lookups;
 mod quick;
+
+use std::hint::{black_box, cold_path};
 
 use moonpen_compiler::opcode::*;
 use moonpen_compiler::{Literal, OPEN, Operator};
@@ -22,17 +25,14 @@ use super::intrinsics::Intrinsic;
 use super::loops::last_pass;
 use super::thread::{Frame, Then, WINDOW};
 use super::{Fault, Machine};
-use crate::heap::{Event, Next, Slot, Space, Table, Tag, Value, corrupt};
+use crate::heap::{Event, Next, Slot, Space, Table, Tag, Value, block_mut, corrupt};
 
 /// Tables up to this size are made without asking for room.
 const SMALL_TABLE: usize = 32;
 
 #[inline(always)]
 fn window(stack: &mut [Value], base: u32) -> &mut [Value; WINDOW] {
-    if base as usize + WINDOW > stack.len() {
-        corrupt();
-    }
-    &mut stack[base as usize..base as usize + WINDOW].as_chunks_mut().0[0]
+    block_mut(stack, base as usize)
 }
 
 impl Machine {
@@ -66,6 +66,7 @@ impl Machine {
                 /// Finishes the instruction outside the loop. The arguments are read before the heap is given back.
                 macro_rules! slowly {
                     ($method:ident($($name:ident = $argument:expr),*)) => {{
+                        cold_path();
                         $(let $name = $argument;)*
                         self.thread.frame_mut().pc = pc.next().word();
                         break 'dispatch self.$method($($name),*);
@@ -79,7 +80,7 @@ impl Machine {
                     ($target:expr, unless $must_pause:expr) => {{
                         pc = $target;
                         if $must_pause {
-                            std::hint::cold_path();
+                            cold_path();
                             self.thread.frame_mut().pc = pc.word();
                             return Ok(());
                         }
@@ -97,7 +98,7 @@ impl Machine {
                         let holds: bool = $holds;
                         if holds == ($i.c() != 0) {
                             // Without this the jump becomes a conditional move, which stalls the next fetch.
-                            std::hint::black_box(());
+                            black_box(());
                             go_to!(pc.jump($i.x()))
                         }
                     }};
@@ -178,6 +179,7 @@ impl Machine {
                         {
                             r![$i.a()] = value;
                         } else {
+                            cold_path();
                             let (object, string_metatable) = ($object, self.string_metatable);
                             let slot = field_to_read(space, object, string_metatable, pc);
                             let $i = pc.fetch(space);
@@ -202,6 +204,7 @@ impl Machine {
                             let value = $value;
                             slot.set(space, value);
                         } else {
+                            cold_path();
                             let is_nil = $value.is_nil();
                             let slot =
                                 object.as_table().and_then(|table| place_to_write(space, table, key, is_nil));
@@ -226,6 +229,7 @@ impl Machine {
                             let value = $value;
                             slot.set(space, value);
                         } else {
+                            cold_path();
                             let slot = object.as_table().and_then(|table| field_to_write(space, table, pc));
                             let $i = pc.fetch(space);
                             let value = $value;
@@ -251,13 +255,15 @@ impl Machine {
                             if (callee.takes(space, count) || quick::pad_arguments(space, callee, registers, a, count))
                                 && base as usize + WINDOW <= self.thread.stack.len()
                                 && self.thread.frames.len() < self.thread.frames.capacity()
-                                && let Some(caller) = self.thread.frames.last_mut()
                             {
-                                caller.pc = pc.next().word();
-                                self.thread.frames.push(Frame { pc: 0, base, function: callee.word(), then, flags: 0 });
-                                (self.base, self.closure) = (base as usize, callee);
+                                let entry = callee.entry(space);
                                 registers = window(&mut self.thread.stack, base);
-                                go_on_at!(callee.entry(space))
+                                self.thread.frames.push(Frame { pc: 0, base, function: callee.word(), then, flags: 0 });
+                                if let [.., caller, _] = &mut self.thread.frames[..] {
+                                    caller.pc = pc.next().word();
+                                }
+                                (self.base, self.closure) = (base as usize, callee);
+                                go_on_at!(entry)
                             }
                         } else if $i.c() <= 1 {
                             shortcut!(function, a, count, |result| {
@@ -494,12 +500,12 @@ impl Machine {
                         }
                     }};
                     (ForLoop, $i:ident) => {{
-                        let goes_on = quick::advance(quick::from(registers, $i.a()));
+                        let goes_on = quick::advance(block_mut(registers, $i.a().into()));
                         self.meter.charge($i.y() as usize);
                         if goes_on { go_on_at!(pc.jump($i.x())) } else { go_on_at!(pc.next()) }
                     }};
                     (IterPrepare, $i:ident) => {{
-                        let [iterator, state, control, closing] = quick::from(registers, $i.a());
+                        let [iterator, state, control, closing] = block_mut(registers, $i.a().into());
                         if closing.is_true() {
                             slowly!(prepare_closing_for(register = $i.a()))
                         }
@@ -510,7 +516,7 @@ impl Machine {
                     }};
                     (IterNext, $i:ident) => {{
                         self.meter.charge($i.y() as usize);
-                        let [iterator, state, control, cursor] = quick::from(registers, $i.a());
+                        let [iterator, state, control, cursor] = block_mut(registers, $i.a().into());
                         if cursor.tag() == Tag::CURSOR {
                             match state.table().next(space, cursor.bits() as u32) {
                                 Next::Pair(key, value, position) => {
@@ -600,10 +606,13 @@ impl Machine {
                     ($($op:ident)+) => {{
                         let i = pc.fetch(space);
                         match i.opcode() {
-                            $($op => execute!($op, i),)+
-                            // Naming the last byte makes the jump table cover them all, which spares a range check.
-                            u8::MAX => return Err(Fault::Stopped),
-                            _ => corrupt(),
+                            $($op => {
+                                execute!($op, i);
+                                black_box(());
+                            })+
+                            // Naming every byte, where `_` would do, spares the jump table its range check.
+                            #[expect(unreachable_patterns)]
+                            seq_macro::seq!(BYTE in 0..=255 { #(| BYTE)* }) => corrupt(),
                         }
                     }};
                 }

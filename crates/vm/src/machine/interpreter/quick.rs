@@ -2,7 +2,7 @@
 
 use moonpen_compiler::{CaptureSource, OPEN, Operator};
 
-use crate::heap::{Closure, Code, Event, Heap, Space, Table, Tag, Value, corrupt};
+use crate::heap::{Closure, Code, Event, Heap, Space, Table, Tag, Value};
 use crate::machine::thread::WINDOW;
 use crate::meter::Meter;
 
@@ -50,15 +50,6 @@ pub fn equality(space: &Space, left: Value, right: Value) -> Option<bool> {
         Tag::LONG | Tag::USERDATA => None,
         _ => Some(false),
     }
-}
-
-/// The `N` registers from `first` on.
-#[inline(always)]
-pub fn from<const N: usize>(registers: &mut Registers, first: u8) -> &mut [Value; N] {
-    if usize::from(first) + N > WINDOW {
-        corrupt();
-    }
-    &mut registers[first.into()..usize::from(first) + N].as_chunks_mut().0[0]
 }
 
 #[inline(always)]
