@@ -54,6 +54,11 @@ impl Program {
         &self.0.string_bytes[range.start as usize..range.end as usize]
     }
 
+    /// Every string constant and name, in the order in which they first appear.
+    pub fn strings(&self) -> impl Iterator<Item = &[u8]> {
+        (0..self.0.strings.len() as u32).map(|index| self.string(index))
+    }
+
     /// The fields of a record, in the order in which they were written.
     pub fn record(&self, index: u32) -> &[RecordField] {
         let range = &self.0.records[index as usize];

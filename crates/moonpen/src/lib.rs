@@ -1,3 +1,43 @@
-//! A sandbox for running untrusted Lua 5.4.
+//! Runs untrusted Lua 5.4 inside your program, under hard budgets.
+//!
+//! ```
+//! let mut sandbox = moonpen::Sandbox::new();
+//! assert_eq!(sandbox.run("return 6 * 7")?, [42.into()]);
+//!
+//! let error = sandbox.run("return ('x'):nope()").unwrap_err();
+//! assert_eq!(error.code(), moonpen::ErrorCode::RuntimeError);
+//! # Ok::<(), moonpen::Error>(())
+//! ```
+//!
+//! A [`Sandbox`] has its own heap and globals, and reaches only what its [`Builder`] gave it. Every call into it
+//! runs under [`Limits`], which are on by default, and can be paused, moved to another thread, or cancelled. A
+//! [`Program`] is compiled once and shared by any number of sandboxes.
 
 #![forbid(unsafe_code)]
+
+mod builder;
+mod call;
+mod canceller;
+mod code;
+mod error;
+mod failure;
+mod gate;
+mod help;
+mod limits;
+mod location;
+mod modules;
+mod program;
+mod sandbox;
+mod source;
+
+pub use builder::Builder;
+pub use call::Call;
+pub use canceller::Canceller;
+pub use code::{Budget, ErrorCode};
+pub use error::Error;
+pub use limits::{Limits, Slice, Usage};
+pub use location::SourceLine;
+pub use moonpen_vm::{Library, MAX_DEPTH, MAX_MEMORY, Opaque, Stream, Table, UnknownName, Value};
+pub use program::Program;
+pub use sandbox::{Sandbox, Step};
+pub use source::Source;

@@ -4,7 +4,9 @@
 use std::io::Write;
 use std::time::Duration;
 
-use moonpen_vm::{Authority, Budgets, Ending, Host, HostError, Library, Lookup, Settings, Slice, Stream, Vm};
+use moonpen_vm::{
+    Authority, Budgets, Chunk, Ending, Host, HostError, Library, Lookup, Request, Settings, Slice, Stream, Vm,
+};
 
 struct Terminal;
 
@@ -56,16 +58,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     );
     let time = number("TIME_MS").map(Duration::from_millis);
     let budgets = Budgets { fuel: number("FUEL"), time, wall: None, output: 16 << 20, source: 16 << 20 };
-    vm.start(&program, arguments.map(String::into_bytes).collect(), budgets);
+    let (chunk, arguments) = (Chunk::Compiled(program), arguments.map(Into::into).collect());
+    vm.start(Request { globals: [].into(), chunk, arguments, finalizes: true }, budgets);
     let ending =
         std::iter::repeat_with(|| vm.run(Slice { fuel: number("SLICE"), time: None })).flatten().next();
     if std::env::var_os("USAGE").is_some() {
         eprintln!("{:?}", vm.reading());
     }
     match ending {
-        Some(Ending::Raised(message)) => eprintln!("{message}"),
-        Some(Ending::Stopped(stop)) => eprintln!("{stop:?}"),
-        _ => return Ok(()),
+        Some((Ending::Returned(_), _)) | None => return Ok(()),
+        Some((Ending::Raised(error), traceback)) => {
+            eprintln!("{}\n\t{}", error.message, traceback.lines.join("\n\t"))
+        }
+        Some((Ending::Stopped(stop), _)) => eprintln!("{stop:?}"),
+        Some((other, _)) => eprintln!("{other:?}"),
     }
     std::process::exit(1)
 }

@@ -3,16 +3,22 @@
 
 #![forbid(unsafe_code)]
 
+mod call;
+mod ending;
 mod float_text;
 mod heap;
 mod host;
 mod library;
 mod machine;
 mod meter;
+mod transfer;
 mod vm;
 
+pub use call::{Chunk, Global, Request};
+pub use ending::{Ending, Raised, Traceback};
 pub use heap::MAX_MEMORY;
 pub use host::{Authority, Host, HostError, Lookup, Stream};
 pub use library::{Library, UnknownName};
 pub use meter::{Budget, Budgets, Reading, Slice, Stop};
-pub use vm::{Ending, Settings, Vm};
+pub use transfer::{MAX_DEPTH, Opaque, Table, Value};
+pub use vm::{Settings, Vm};

@@ -1,12 +1,15 @@
 //! One sandbox's engine, as the `moonpen` crate drives it.
 
-use moonpen_compiler::Program;
+use std::any::Any;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use crate::heap::Value;
+use crate::call::{Call, Request};
+use crate::ending::{Ending, Traceback};
 use crate::host::Host;
-use crate::library::{Library, NATIVES, read_host_error};
-use crate::machine::{Intrinsic, Linker, Loaded, Machine, Outcome, Progress, Task};
-use crate::meter::{Budgets, Reading, Slice, Stop};
+use crate::library::{Library, NATIVES};
+use crate::machine::{Machine, Progress};
+use crate::meter::{Budgets, Reading, Slice};
 
 /// What is fixed for the life of a sandbox.
 pub struct Settings {
@@ -20,21 +23,12 @@ pub struct Settings {
     pub stress: Option<u64>,
 }
 
-/// How a call ended.
-#[derive(Debug)]
-pub enum Ending {
-    /// The program returned.
-    Returned,
-    /// It raised this error.
-    Raised(String),
-    /// It was stopped.
-    Stopped(Stop),
-}
-
 /// One sandbox's engine.
 pub struct Vm {
     machine: Machine,
+    /// It outlives its end: dropping the half-made copy of a large result would make a stop late.
     call: Option<Call>,
+    is_running: bool,
 }
 
 impl Vm {
@@ -42,69 +36,63 @@ impl Vm {
     pub fn new(settings: &Settings, host: Box<dyn Host>) -> Vm {
         let mut machine = Machine::new(settings.memory, settings.seed, settings.stress, &NATIVES, host);
         settings.library.install(&mut machine);
-        Vm { machine, call: None }
+        Vm { machine, call: None, is_running: false }
     }
 
-    /// Prepares a call of a program. Nothing runs yet.
-    pub fn start(&mut self, program: &Program, arguments: Vec<Vec<u8>>, budgets: Budgets) {
+    /// Prepares a call, and abandons any that has not ended. Nothing runs yet.
+    pub fn start(&mut self, request: Request, budgets: Budgets) {
+        (self.call, self.is_running) = (Some(Call::new(request)), true);
         self.machine.begin(budgets);
-        let loaded = Loaded { program: program.clone(), is_stripped: false, is_own: false };
-        self.call = Some(Call { linker: Some(Linker::new(loaded, program.main())), arguments, error: None });
     }
 
-    /// Runs the call for one slice. `None` means that it has paused.
-    pub fn run(&mut self, slice: Slice) -> Option<Ending> {
-        let call = self.call.as_mut()?;
-        Some(match self.machine.run(call, slice) {
-            Progress::Paused => return None,
-            Progress::Stopped(stop) => Ending::Stopped(stop),
-            Progress::Finished => match call.error.take() {
-                None => Ending::Returned,
-                Some(message) => {
-                    let lines = self.machine.take_trace().lines().into_iter();
-                    Ending::Raised(
-                        lines.fold(message, |text, line| text + "\n\t" + &String::from_utf8_lossy(&line)),
-                    )
-                }
-            },
-        })
+    /// Whether a call has been started and has not ended.
+    pub fn is_running(&self) -> bool {
+        self.is_running
+    }
+
+    /// Runs the call for one slice. `None` means that it has paused, or that there is none.
+    pub fn run(&mut self, slice: Slice) -> Option<(Ending, Traceback)> {
+        let call = self.call.as_mut().filter(|_| self.is_running)?;
+        let progress = self.machine.run(call, slice);
+        self.is_running = matches!(progress, Progress::Paused);
+        match progress {
+            Progress::Paused => None,
+            Progress::Stopped(stop) => {
+                Some((Ending::Stopped(stop), Traceback::new(&self.machine.take_trace())))
+            }
+            Progress::Finished => {
+                let call = self.call.take()?;
+                Some((
+                    call.ending.expect("the root task returns with an ending"),
+                    Traceback::new(&call.trace),
+                ))
+            }
+        }
+    }
+
+    /// Collects for one slice of the host's idle time, and returns whether nothing is left to do.
+    pub fn collect_idly(&mut self, slice: Slice) -> bool {
+        self.call.take_if(|_| !self.is_running);
+        self.machine.collect_idly(slice)
     }
 
     /// What the current or last call has used.
     pub fn reading(&self) -> Reading {
         self.machine.meter.reading()
     }
-}
 
-/// The root task of a call.
-struct Call {
-    linker: Option<Linker>,
-    arguments: Vec<Vec<u8>>,
-    error: Option<String>,
-}
+    /// The most bytes that have been in use, garbage included.
+    pub fn peak_memory(&self) -> usize {
+        self.machine.heap.peak()
+    }
 
-impl Task for Call {
-    fn step(&mut self, vm: &mut Machine) -> Outcome {
-        if let Some(linker) = &mut self.linker {
-            let function = linker.closure(vm, vm.globals.into())?;
-            self.linker = None;
-            vm.push(Intrinsic::ProtectForHost);
-            vm.push(function);
-            for argument in &self.arguments {
-                let argument = vm.heap.string(argument);
-                vm.push(argument);
-            }
-            return Err(vm.call_stacked(1));
-        }
-        if !vm.slot(1).is_true() {
-            let error: Value = vm.slot(2);
-            let text = vm
-                .coerce_to_string(error)
-                .map(|text| String::from_utf8_lossy(text.bytes(&vm.heap)).into_owned());
-            self.error = text
-                .or(read_host_error(vm, error).map(|error| error.message))
-                .or(Some("an error object".into()));
-        }
-        vm.give_all([])
+    /// The flag that stops any call while it is set.
+    pub fn cancel_flag(&self) -> &Arc<AtomicBool> {
+        &self.machine.meter.cancelled
+    }
+
+    /// The host, if it is of that type.
+    pub fn host<H: Host>(&mut self) -> Option<&mut H> {
+        (&mut *self.machine.host as &mut dyn Any).downcast_mut()
     }
 }

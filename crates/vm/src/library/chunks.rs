@@ -3,7 +3,7 @@
 mod compiling;
 mod envelope;
 
-pub(super) use compiling::{Loading, Source};
+pub use compiling::{Loading, Source};
 
 use super::catalog::native;
 use super::host_error::deny;

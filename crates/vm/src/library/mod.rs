@@ -19,5 +19,6 @@ mod table;
 mod utf8;
 
 pub use catalog::NATIVES;
+pub use chunks::{Loading, Source};
 pub use host_error::read_host_error;
 pub use preset::{Library, UnknownName};

@@ -1,5 +1,6 @@
 //! Compiling a chunk for a script, under its budgets, and linking it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use moonpen_compiler::{CompileError, chunk_label, compile_watched};
@@ -41,11 +42,17 @@ pub struct Loading {
     environment: usize,
     has_collected: bool,
     linker: Option<Linker>,
+    fault: Option<(u32, Range<usize>)>,
 }
 
 impl Loading {
     pub fn new(source: Source, mode: Vec<u8>, environment: usize) -> Loading {
-        Loading { source, mode, environment, has_collected: false, linker: None }
+        Loading { source, mode, environment, has_collected: false, linker: None, fault: None }
+    }
+
+    /// The line and the bytes of the syntax error that it met.
+    pub fn fault(&self) -> Option<(u32, Range<usize>)> {
+        self.fault.clone()
     }
 
     /// Gives the chunk's function, or else the message that says why it has none.
@@ -101,7 +108,10 @@ impl Loading {
         });
         let program = match compiled {
             Ok(program) => program,
-            Err(CompileError::Syntax(error)) => return Ok(Err(error.message)),
+            Err(CompileError::Syntax(error)) => {
+                self.fault = Some((error.line, error.span));
+                return Ok(Err(error.message));
+            }
             Err(CompileError::Interrupted)
                 if stop == Some(Stop::Exceeded(Budget::Memory)) && !self.has_collected =>
             {

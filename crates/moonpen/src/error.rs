@@ -1,0 +1,121 @@
+//! Why a call failed.
+
+use std::fmt;
+use std::sync::LazyLock;
+
+use crate::code::{Budget, ErrorCode};
+use crate::location::{Location, SourceLine};
+
+type Help = LazyLock<Option<String>, Box<dyn FnOnce() -> Option<String> + Send>>;
+
+/// Why a call failed, or a script could not be read or compiled.
+///
+/// Its texts may come from a script. Displaying it escapes their control characters; the accessors do not.
+pub struct Error(Box<Details>);
+
+struct Details {
+    code: ErrorCode,
+    budget: Option<Budget>,
+    message: String,
+    location: Option<Location>,
+    traceback: Vec<String>,
+    /// It may take a search of the source, which a call's deadline should not wait for.
+    help: Option<Help>,
+}
+
+impl Error {
+    /// An error with only a code and a message.
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Error {
+        let message = message.into();
+        Error(Box::new(Details {
+            code,
+            budget: None,
+            message,
+            location: None,
+            traceback: Vec::new(),
+            help: None,
+        }))
+    }
+
+    pub(crate) fn exceeded(budget: Budget, message: String) -> Error {
+        let mut error = Error::new(ErrorCode::BudgetExceeded, message);
+        error.0.budget = Some(budget);
+        error.with_help(move || {
+            Some(format!("if the script needs more, raise `--{budget}` (`Limits::{budget}` in the library)"))
+        })
+    }
+
+    pub(crate) fn with_help(mut self, help: impl FnOnce() -> Option<String> + Send + 'static) -> Error {
+        self.0.help = Some(LazyLock::new(Box::new(help)));
+        self
+    }
+
+    pub(crate) fn at(mut self, location: Option<Location>, traceback: Vec<String>) -> Error {
+        (self.0.location, self.0.traceback) = (location, traceback);
+        self
+    }
+
+    /// What kind of error it is.
+    pub fn code(&self) -> ErrorCode {
+        self.0.code
+    }
+
+    /// Which budget ran out, if the code is [`ErrorCode::BudgetExceeded`].
+    pub fn budget(&self) -> Option<Budget> {
+        self.0.budget
+    }
+
+    /// What went wrong. For Lua's own errors it is what `pcall` would have given, up to 64 KiB of it.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The name of the chunk in which it arose.
+    pub fn file(&self) -> Option<&str> {
+        self.0.location.as_ref().map(|location| &*location.file)
+    }
+
+    /// The line at which it arose.
+    pub fn line(&self) -> Option<u32> {
+        self.0.location.as_ref().map(|location| location.line)
+    }
+
+    /// The text of that line.
+    pub fn source_line(&self) -> Option<SourceLine> {
+        self.0.location.as_ref()?.source_line()
+    }
+
+    /// What would likely put it right, for a person or a model to act on.
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_ref()?.as_deref()
+    }
+
+    /// The calls that were in progress, innermost first and without the middle of a deep stack.
+    pub fn traceback(&self) -> &[String] {
+        &self.0.traceback
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.message().chars().try_for_each(|character| match character.is_control() {
+            true => write!(out, "{}", character.escape_default()),
+            false => write!(out, "{character}"),
+        })
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Error")
+            .field("code", &self.code())
+            .field("message", &self.message())
+            .field("file", &self.file())
+            .field("line", &self.line())
+            .field("help", &self.help())
+            .field("traceback", &self.traceback())
+            .finish()
+    }
+}
+
+impl std::error::Error for Error {}

@@ -1,0 +1,40 @@
+//! Names from Lua 5.1, LuaJIT, Luau and other languages, and what Lua 5.4 has in their place.
+
+/// The advice for a global, or for a member such as `table.getn`.
+pub fn instead_of(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "unpack" => "use `table.unpack`",
+        "loadstring" => "use `load`, which takes a string",
+        "setfenv" => "pass the environment to `load` as its fourth argument, or declare `local _ENV = ...`",
+        "getfenv" => "use `_ENV`",
+        "module" | "package.seeall" => "build the module in a local table and return it",
+        "newproxy" => "use a table with a metatable",
+        "gcinfo" => "use `collectgarbage(\"count\")`",
+        "bit" | "bit32" => "use the operators `&`, `|`, `~`, `<<` and `>>`",
+        "typeof" => "use `type`, or `math.type` for numbers",
+        "null" | "None" | "undefined" => "use `nil`",
+        "len" | "table.getn" | "table.len" | "table.length" => "use the length operator: `#t`",
+        "package.loaders" => "use `package.searchers`",
+        "table.setn" => "a table's length follows from its items",
+        "table.maxn" => "use `#t`, or look for the largest key with `pairs`",
+        "table.foreach" => "use `for key, value in pairs(t) do`",
+        "table.foreachi" | "table.find" | "table.contains" => "loop with `for index, value in ipairs(t) do`",
+        "table.clone" => "copy it with `for key, value in pairs(t) do copy[key] = value end`",
+        "table.clear" => "use `for key in pairs(t) do t[key] = nil end`",
+        "table.create" | "table.new" => "use `{}`",
+        "table.freeze" => "use an empty table whose metatable has `__index` and `__newindex`",
+        "table.push" | "table.append" => "use `table.insert`",
+        "table.join" => "use `table.concat`",
+        "string.gfind" => "use `string.gmatch`",
+        "string.split" => "use `for part in s:gmatch(\"[^,]+\") do`",
+        "string.trim" | "string.strip" => "use `s:match(\"^%s*(.-)%s*$\")`",
+        "string.replace" => "use `string.gsub`",
+        "math.mod" => "use `%` or `math.fmod`",
+        "math.round" => "use `math.floor(x + 0.5)`",
+        "math.clamp" => "use `math.max(low, math.min(x, high))`",
+        "math.sign" => "use `x > 0 and 1 or x < 0 and -1 or 0`",
+        "json.parse" => "use `json.decode`",
+        "json.stringify" => "use `json.encode`",
+        _ => return None,
+    })
+}

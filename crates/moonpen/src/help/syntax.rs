@@ -1,0 +1,54 @@
+//! Advice for syntax that other dialects and languages have.
+
+use bstr::ByteSlice;
+
+use super::last_name;
+use crate::location::Location;
+
+/// How far before the offending token a habit is looked for.
+const REACH: usize = 256;
+
+const COMPOUND: &[&str] = &["+=", "-=", "*=", "/=", "//=", "%=", "^=", "..="];
+
+/// What the offending token and its followers start with.
+const TOKENS: &[(&str, &str)] = &[
+    ("!=", "Lua writes \"not equal\" as `~=`"),
+    ("!", "Lua writes `not x`"),
+    ("++", "Lua has no `++`: write `x = x + 1`"),
+    ("//", "comments start with `--`"),
+    ("/*", "long comments are written `--[[ ... ]]`"),
+    ("`", "Lua 5.4 has no interpolated strings: use `..` or `string.format`"),
+    ("?", "Lua has no `?`: write `condition and a or b`"),
+    ("->", NO_TYPES),
+];
+
+const NO_TYPES: &str = "Lua 5.4 has no type annotations: leave them out";
+
+pub(crate) fn for_syntax_error(location: &Location) -> Option<String> {
+    let (before, rest) = location.around_token()?;
+    let before = &before[before.len().saturating_sub(REACH)..];
+    let line = before.rsplit(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
+    if let Some(compound) = COMPOUND.iter().find(|compound| rest.starts_with_str(compound)) {
+        let operator = compound.trim_end_matches('=');
+        return Some(format!("Lua 5.4 has no `{compound}`: write `x = x {operator} y`"));
+    }
+    let advice = match (before.last(), rest.first()) {
+        _ if last_name(before) == b"continue" => {
+            "Lua 5.4 has no `continue`: write `goto continue`, and `::continue::` at the end of the loop's body"
+        }
+        (Some(b'&'), Some(b'&')) => "Lua writes `&&` as `and`",
+        (Some(b'|'), Some(b'|')) => "Lua writes `||` as `or`",
+        (_, Some(b':')) if line.contains_str("local ") || line.contains_str("function") => NO_TYPES,
+        _ if matches!(last_name(line), b"type" | b"export") && line.trim_ascii() == last_name(line) => {
+            NO_TYPES
+        }
+        _ if last_name(line) == b"elif" || line.trim_ascii_start().starts_with(b"elif ") => {
+            "Lua writes `elseif`"
+        }
+        _ if rest.starts_with(b"if ") && line.trim_ascii_end().ends_with(b"=") => {
+            "`if` is not an expression in Lua 5.4: write `condition and a or b`"
+        }
+        _ => TOKENS.iter().find(|(token, _)| rest.starts_with_str(token))?.1,
+    };
+    Some(advice.into())
+}

@@ -1,0 +1,102 @@
+//! A place in a script's source.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use moonpen_compiler::{Program, chunk_label};
+
+/// The most bytes of a line that are shown.
+const WIDEST: usize = 200;
+
+/// The most bytes of a file's name that are given. Scripts choose the names of what they `load`.
+const LONGEST_NAME: usize = 4096;
+
+#[derive(Clone)]
+enum Text {
+    Compiled(Program),
+    Plain(Arc<Vec<u8>>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Location {
+    pub file: String,
+    pub line: u32,
+    text: Text,
+    /// The offending bytes of the text, where they are known.
+    span: Option<Range<usize>>,
+}
+
+/// The line of source at which an error arose. It is a script's text: escape it before it reaches a terminal.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceLine {
+    /// Its number, from 1.
+    pub number: u32,
+    /// The line, or some 200 bytes of a longer one with `...` for the rest.
+    pub text: String,
+    /// The bytes of `text` that are at fault. Unless it is a syntax error, that is all but the indentation.
+    pub span: Range<usize>,
+}
+
+impl Location {
+    pub fn in_program(program: &Program, line: u32) -> Location {
+        Location { file: file_of(program.name()), line, text: Text::Compiled(program.clone()), span: None }
+    }
+
+    pub fn in_text(name: &[u8], text: Arc<Vec<u8>>, line: u32, span: Range<usize>) -> Location {
+        Location { file: file_of(name), line, text: Text::Plain(text), span: Some(span) }
+    }
+
+    pub fn program(&self) -> Option<&Program> {
+        if let Text::Compiled(program) = &self.text { Some(program) } else { None }
+    }
+
+    fn source(&self) -> &[u8] {
+        match &self.text {
+            Text::Compiled(program) => program.source(),
+            Text::Plain(text) => text,
+        }
+    }
+
+    /// The source before the offending token, and from it on.
+    pub fn around_token(&self) -> Option<(&[u8], &[u8])> {
+        self.source().split_at_checked(self.span.as_ref()?.start)
+    }
+
+    pub fn source_line(&self) -> Option<SourceLine> {
+        let source = self.source();
+        let line = find_line(source, self.line)?;
+        let indented = line.end - source[line.clone()].trim_ascii_start().len();
+        let span = self.span.clone().filter(|span| span.start <= line.end && span.end >= line.start);
+        let span = span.unwrap_or(indented..line.end);
+        let start = span.start.saturating_sub(WIDEST / 2).max(line.start);
+        let start = if line.len() > WIDEST { start } else { line.start };
+        let end = line.end.min(start + WIDEST);
+        let cuts = [start, span.start.max(start), span.end.min(end), end];
+        let [before, within, after] =
+            [0, 1, 2].map(|index| source[cuts[index]..cuts[index + 1]].to_str_lossy());
+        let dots = |is_cut| if is_cut { "..." } else { "" };
+        let before = [dots(start > line.start), &before].concat();
+        let text = [&before, &*within, &after, dots(end < line.end)].concat();
+        Some(SourceLine { number: self.line, text, span: before.len()..before.len() + within.len() })
+    }
+}
+
+pub(crate) fn file_of(chunk_name: &[u8]) -> String {
+    match chunk_name {
+        [b'@', file @ ..] if file.len() <= LONGEST_NAME => file.to_str_lossy().into_owned(),
+        _ => chunk_label(chunk_name).to_str_lossy().into_owned(),
+    }
+}
+
+/// Counts lines as Lua does: `\n`, `\r`, `\r\n` and `\n\r` each end one.
+fn find_line(source: &[u8], number: u32) -> Option<Range<usize>> {
+    let end_from = |start: usize| source[start..].find_byteset(b"\r\n").map(|length| start + length);
+    let mut start = 0;
+    for _ in 1..number {
+        let end = end_from(start)?;
+        start = end + if matches!(source.get(end..end + 2), Some(b"\r\n" | b"\n\r")) { 2 } else { 1 };
+    }
+    Some(start..end_from(start).unwrap_or(source.len()))
+}

@@ -1,0 +1,107 @@
+//! Showing the host's values in Lua's notation.
+
+use std::fmt::{self, Debug, Display, Formatter, Write};
+
+use bstr::ByteSlice;
+
+use super::{Opaque, Table, Value};
+use crate::float_text::push_float;
+
+impl Display for Value {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match self {
+            Value::Nil => out.pad("nil"),
+            Value::Boolean(truth) => Display::fmt(truth, out),
+            Value::Integer(integer) => Display::fmt(integer, out),
+            Value::Float(float) => {
+                let mut text = Vec::new();
+                push_float(&mut text, *float);
+                Display::fmt(text.as_bstr(), out)
+            }
+            Value::String(bytes) => Display::fmt(bytes.as_bstr(), out),
+            Value::Table(table) => Display::fmt(table, out),
+            Value::Null => out.pad("json.null"),
+            Value::Opaque(opaque) => Display::fmt(opaque, out),
+        }
+    }
+}
+
+impl Display for Opaque {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        out.pad(match self {
+            Opaque::Function => "<function>",
+            Opaque::Thread => "<thread>",
+            Opaque::Userdata => "<userdata>",
+            Opaque::Cycle => "<cycle>",
+        })
+    }
+}
+
+impl Display for Table {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        out.write_char('{')?;
+        let mut open = vec![(self, 0)];
+        while let Some((table, index)) = open.pop() {
+            let Some(part) = table.part(index) else {
+                out.write_char('}')?;
+                continue;
+            };
+            open.push((table, index + 1));
+            let is_key = index.checked_sub(table.items().len()).map(|index| index % 2 == 0);
+            if is_key == Some(false) {
+                out.write_str(if table.part(index - 1).and_then(as_name).is_some() {
+                    " = "
+                } else {
+                    "] = "
+                })?;
+            } else if index > 0 {
+                out.write_str(", ")?;
+            }
+            if is_key == Some(true) {
+                if let Some(name) = as_name(part) {
+                    out.write_str(name)?;
+                    continue;
+                }
+                out.write_char('[')?;
+            }
+            match part {
+                Value::Table(inner) => {
+                    open.push((inner, 0));
+                    out.write_char('{')?;
+                }
+                Value::String(bytes) => quote(bytes, out)?,
+                other => write!(out, "{other}")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Debug for Table {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        Display::fmt(self, out)
+    }
+}
+
+/// A key that needs no brackets.
+fn as_name(key: &Value) -> Option<&str> {
+    key.as_str().filter(|name| {
+        name.starts_with(|first: char| !first.is_ascii_digit())
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    })
+}
+
+fn quote(bytes: &[u8], out: &mut Formatter) -> fmt::Result {
+    out.write_char('"')?;
+    for chunk in bytes.utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '"' | '\\' | '\n' | '\r' | '\t' => write!(out, "{}", character.escape_default())?,
+                _ if character.is_control() => write!(out, "{}", character.escape_unicode())?,
+                _ => out.write_char(character)?,
+            }
+        }
+        write!(out, "{}", chunk.invalid().escape_ascii())?;
+    }
+    out.write_char('"')
+}

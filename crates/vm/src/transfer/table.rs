@@ -1,0 +1,122 @@
+//! A table as the host holds it.
+
+use std::mem;
+use std::sync::Arc;
+
+use super::Value;
+
+/// A copy of a Lua table: its items, which have the keys 1, 2, 3 and so on, and its other entries in order.
+///
+/// Cloning it is cheap. Comparing, printing and dropping it use no recursion, so it may be of any depth. Two tables
+/// are equal if they have equal items and equal entries in the same order.
+#[derive(Clone, Default)]
+pub struct Table(Arc<Contents>);
+
+#[derive(Clone, Default)]
+pub(super) struct Contents {
+    pub items: Vec<Value>,
+    pub entries: Vec<(Value, Value)>,
+    pub is_marked_array: bool,
+}
+
+impl Table {
+    /// An empty table.
+    pub fn new() -> Table {
+        Table::default()
+    }
+
+    /// A table of these items. `json.encode` writes it as an array even if it is empty.
+    pub fn array(items: impl IntoIterator<Item = impl Into<Value>>) -> Table {
+        let items = items.into_iter().map(Into::into).collect();
+        Contents { items, entries: Vec::new(), is_marked_array: true }.into_table()
+    }
+
+    /// Adds an entry. Of two with the same key, the later one counts.
+    #[must_use]
+    pub fn with(mut self, key: impl Into<Value>, value: impl Into<Value>) -> Table {
+        Arc::make_mut(&mut self.0).entries.push((key.into(), value.into()));
+        self
+    }
+
+    /// The values for the keys from 1 up.
+    pub fn items(&self) -> &[Value] {
+        &self.0.items
+    }
+
+    /// All other keys, with their values.
+    pub fn entries(&self) -> &[(Value, Value)] {
+        &self.0.entries
+    }
+
+    /// The value for a key. It searches the entries one by one.
+    pub fn get(&self, key: impl Into<Value>) -> Option<&Value> {
+        let key = key.into();
+        let entry = self.entries().iter().rfind(|(own, _)| *own == key).map(|(_, value)| value);
+        let Value::Integer(index) = key else { return entry };
+        entry.or_else(|| self.items().get(usize::try_from(index).ok()?.checked_sub(1)?))
+    }
+
+    /// Whether it has items only. An empty table counts only if it was made as an array, here or by `json`.
+    pub fn is_array(&self) -> bool {
+        self.entries().is_empty() && (self.0.is_marked_array || !self.items().is_empty())
+    }
+
+    /// Counts through the items, and then through each entry's key and value.
+    pub(super) fn part(&self, index: usize) -> Option<&Value> {
+        let Some(index) = index.checked_sub(self.items().len()) else { return Some(&self.items()[index]) };
+        self.entries().get(index / 2).map(|(key, value)| if index % 2 == 0 { key } else { value })
+    }
+}
+
+impl Contents {
+    pub fn into_table(self) -> Table {
+        Table(Arc::new(self))
+    }
+
+    /// Empties it, and drops all but its tables.
+    fn hand_over(&mut self, tables: &mut Vec<Table>) {
+        let entries = mem::take(&mut self.entries).into_iter().flat_map(<[Value; 2]>::from);
+        for value in mem::take(&mut self.items).into_iter().chain(entries) {
+            if let Value::Table(table) = value {
+                tables.push(table);
+            }
+        }
+    }
+}
+
+impl Drop for Contents {
+    fn drop(&mut self) {
+        let mut tables = Vec::new();
+        self.hand_over(&mut tables);
+        while let Some(table) = tables.pop() {
+            if let Some(mut contents) = Arc::into_inner(table.0) {
+                contents.hand_over(&mut tables);
+            }
+        }
+    }
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Table) -> bool {
+        let mut pending = vec![(self, other)];
+        while let Some((left, right)) = pending.pop() {
+            if left.items().len() != right.items().len() || left.entries().len() != right.entries().len() {
+                return false;
+            }
+            for pair in (0..).map_while(|index| left.part(index).zip(right.part(index))) {
+                match pair {
+                    (Value::Table(left), Value::Table(right)) => pending.push((left, right)),
+                    (left, right) if left == right => {}
+                    _ => return false,
+                }
+            }
+        }
+        true
+    }
+}
+
+impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Table {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Table {
+        entries.into_iter().fold(Table::new(), |table, (key, value)| table.with(key, value))
+    }
+}
