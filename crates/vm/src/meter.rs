@@ -94,6 +94,9 @@ pub struct Meter {
     slice_time: Duration,
     /// Everything but fuel, as of the start of the slice.
     reading: Reading,
+    /// What the calls before this one used.
+    earlier_fuel: u64,
+    earlier_time: Duration,
 }
 
 impl Meter {
@@ -111,10 +114,13 @@ impl Meter {
             slice_fuel_end: u64::MAX,
             slice_time: Duration::MAX,
             reading: Reading::default(),
+            earlier_fuel: 0,
+            earlier_time: Duration::ZERO,
         }
     }
 
     pub fn start_call(&mut self, budgets: Budgets) {
+        (self.earlier_fuel, self.earlier_time) = (self.total_fuel(), self.earlier_time + self.reading.time);
         (self.left, self.used_at_zero, self.reading) = (0, 0, Reading::default());
         (self.budgets, self.call_started) = (budgets, Instant::now());
     }
@@ -170,6 +176,16 @@ impl Meter {
     /// The time that the call has spent running, during a slice.
     pub fn running_time(&self) -> Duration {
         self.reading.time + self.slice_started.elapsed()
+    }
+
+    /// The same for all calls so far.
+    pub fn total_running_time(&self) -> Duration {
+        self.earlier_time + self.running_time()
+    }
+
+    /// The fuel that all calls so far have used.
+    pub fn total_fuel(&self) -> u64 {
+        self.earlier_fuel + self.fuel()
     }
 
     /// Why the run must stop now, if it must.

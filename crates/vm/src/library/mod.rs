@@ -21,4 +21,5 @@ mod utf8;
 pub use catalog::NATIVES;
 pub use chunks::{Loading, Source};
 pub use host_error::read_host_error;
+pub use json::{JSON_DECODE, is_json_array, is_json_null, json_null, mark_json_array};
 pub use preset::{Library, UnknownName};
