@@ -1,0 +1,43 @@
+//! Showing an error to a person.
+
+use std::io::{self, IsTerminal, Write};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use moonpen::{Error, SourceLine};
+
+use crate::escape::escape;
+use crate::failure::Failure;
+
+/// Writes it to standard error. If that fails there is nowhere left to say so, and the exit status still tells.
+pub fn show(failure: &Failure) {
+    let text = if failure.is_usage() { format!("error: {}", failure.error) } else { render(&failure.error) };
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
+fn render(error: &Error) -> String {
+    let title = Level::ERROR.primary_title(escape(error.message())).id(error.code().as_str());
+    let origin =
+        error.file().zip(error.line()).map(|(file, line)| Origin::path(one_line(file)).line(line as usize));
+    let help = error.help().map(|help| Level::HELP.message(escape(help)));
+    let group =
+        Group::with_title(title).elements(origin).elements(error.source_line().map(snippet)).elements(help);
+    let has_colour =
+        io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let mut text = if has_colour { Renderer::styled() } else { Renderer::plain() }.render(&[group]);
+    if !error.traceback().is_empty() {
+        text += "\nstack traceback:";
+        text.extend(error.traceback().iter().map(|line| format!("\n\t{}", one_line(line))));
+    }
+    text
+}
+
+fn one_line(text: &str) -> String {
+    escape(text).replace('\n', "\\n")
+}
+
+fn snippet(line: SourceLine) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
+    let [start, end] = [line.span.start, line.span.end].map(|at| escape(&line.text[..at]).len());
+    Snippet::source(escape(&line.text))
+        .line_start(line.number as usize)
+        .annotation(AnnotationKind::Primary.span(start..end))
+}
