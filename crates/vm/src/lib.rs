@@ -11,6 +11,7 @@ mod host;
 mod library;
 mod machine;
 mod meter;
+mod pattern;
 mod transfer;
 mod vm;
 

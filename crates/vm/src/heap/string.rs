@@ -16,6 +16,8 @@ pub(super) const LENGTH: usize = 4;
 /// The hash of an interned string, or the offset of another one's twin.
 pub(super) const HASH: usize = 8;
 pub(super) const HEADER: usize = 12;
+/// A long string's serial number follows its bytes.
+const SERIAL_BYTES: usize = 4;
 
 pub(super) const UNKNOWN: u8 = 0;
 pub(super) const INTERNED: u8 = 1;
@@ -80,7 +82,20 @@ impl Str {
     /// The heap bytes that a string of this length takes.
     #[inline(always)]
     pub const fn footprint(len: usize) -> usize {
-        aligned(HEADER + len)
+        aligned(HEADER + len + if len > SHORT_STRING { SERIAL_BYTES } else { 0 })
+    }
+
+    /// What `%p` shows. Equal short strings are one object, even if it was collected in between, so theirs comes
+    /// from their bytes. That hash has no secret, because a script sees it.
+    pub(super) fn identity(self, space: &Space) -> u32 {
+        let bytes = self.bytes(space);
+        if bytes.len() > SHORT_STRING {
+            return read32(space, self.start() + bytes.len());
+        }
+        let fnv = bytes
+            .iter()
+            .fold(0x811c_9dc5_u32, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+        fnv | 1 << 31
     }
 }
 
@@ -132,7 +147,9 @@ impl Heap {
     #[inline]
     pub fn draft_string(&mut self, len: usize) -> Str {
         debug_assert!(len > SHORT_STRING);
-        self.new_string(Tag::LONG, len, UNKNOWN, 0)
+        let (string, serial) = (self.new_string(Tag::LONG, len, UNKNOWN, 0), self.next_serial());
+        write32(&mut self.space, string.start() + len, serial);
+        string
     }
 
     #[inline]

@@ -214,7 +214,7 @@ impl Value {
         Cell(self.offset())
     }
 
-    /// A number that stands for this function, table, userdata or coroutine for as long as it lives. It tells
+    /// A number that stands for this string, function, table, userdata or coroutine for as long as it lives. It tells
     /// nothing about addresses, and is the same in every run.
     #[inline]
     pub fn identity(self, space: &Space) -> Option<u32> {
@@ -223,7 +223,7 @@ impl Value {
             Tag::TABLE | Tag::USERDATA | Tag::CLOSURE | Tag::BOUND | Tag::COROUTINE => {
                 Some(read32(space, self.offset() as usize + SERIAL))
             }
-            _ => None,
+            _ => self.as_string().map(|string| string.identity(space)),
         }
     }
 }

@@ -46,6 +46,7 @@ pub use intrinsics::{INTRINSICS, Intrinsic};
 pub use levels::{Callee, Level, Trace};
 pub use linker::{Linker, Loaded};
 pub use native::{Done, Fault, Native, Outcome, Task};
+pub use operators::event;
 pub(crate) use shortcut::shortcut;
 use side_table::SideTable;
 pub use text::Text;
@@ -55,6 +56,7 @@ use thread::{Then, Thread};
 use crate::heap::{Closure, Heap, Table, Value};
 use crate::host::Host;
 use crate::meter::{Meter, Stop};
+use crate::pattern;
 
 /// One sandbox's heap, stacks and meter.
 pub struct Machine {
@@ -62,6 +64,7 @@ pub struct Machine {
     pub meter: Meter,
     /// The string that the running library function is building.
     pub text: Text,
+    pub patterns: pattern::Cache,
     pub host: Box<dyn Host>,
     pub random: Xoshiro256StarStar,
     /// Whether `warn` writes anything.
@@ -127,6 +130,7 @@ impl Machine {
         Machine {
             meter: Meter::new(stress),
             text: Text::default(),
+            patterns: pattern::Cache::default(),
             host,
             random: Xoshiro256StarStar::seed_from_u64(seed),
             warns: false,

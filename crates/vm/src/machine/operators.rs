@@ -54,7 +54,7 @@ pub(super) fn form(op: Op) -> Option<(Operator, Operands)> {
 }
 
 /// The operator's metamethod, and what messages call it.
-pub(super) fn event(operator: Operator) -> (Str, &'static str) {
+pub fn event(operator: Operator) -> (Str, &'static str) {
     match operator {
         Operator::Add => (known!("__add"), "add"),
         Operator::Sub => (known!("__sub"), "sub"),

@@ -93,10 +93,7 @@ impl Text {
                 self.push(itoa::Buffer::new().format(integer).as_bytes());
                 2
             }
-            Number::Float(float) => {
-                push_float(&mut self.bytes, float);
-                32
-            }
+            Number::Float(float) => push_float(&mut self.bytes, float),
         }
     }
 

@@ -1,0 +1,153 @@
+//! The format strings of `pack`, `packsize` and `unpack`.
+//!
+//! Native sizes, order and alignment are those of x86-64 on every machine, so that results do not depend on it.
+
+use super::LONGEST;
+use crate::heap::Str;
+use crate::machine::{Fault, Machine};
+
+/// The most bytes in an integer.
+pub const WIDEST: usize = 16;
+
+const NATIVE_ALIGNMENT: usize = 8;
+
+/// How many of a size's leading zeros are passed between two checkpoints.
+const ZEROS: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Signed,
+    Unsigned,
+    Float,
+    /// `c`
+    Fixed,
+    /// `s`, whose size is that of the length before it.
+    Counted,
+    /// `z`
+    Terminated,
+    /// `x`
+    Padding,
+    /// `X`
+    Alignment,
+    /// A space, or a change of order or alignment.
+    Setting,
+}
+
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub kind: Kind,
+    pub size: usize,
+    /// The bytes before it that align it.
+    pub padding: usize,
+}
+
+/// A place in a format, and the settings there.
+#[derive(Clone)]
+pub struct Layout {
+    at: usize,
+    pub is_big_endian: bool,
+    most_alignment: usize,
+    /// How many leading zeros of the next size have been passed.
+    zeros: usize,
+}
+
+impl Layout {
+    pub const START: Layout = Layout { at: 0, is_big_endian: false, most_alignment: 1, zeros: 0 };
+
+    /// The next field, which is to follow `offset` bytes. It may suspend, so it is for tasks.
+    #[inline(always)]
+    pub fn next(&mut self, vm: &mut Machine, format: Str, offset: usize) -> Result<Option<Field>, Fault> {
+        vm.checkpoint()?;
+        let mut at = self.at;
+        let Some((kind, size)) = self.option(vm, format, &mut at)? else { return Ok(None) };
+        let alignment = match kind {
+            Kind::Alignment => match self.option(vm, format, &mut at)? {
+                Some((kind, size @ 1..)) if kind != Kind::Fixed => size,
+                _ => return Err(vm.bad_argument(1, "invalid next option for option 'X'")),
+            },
+            Kind::Fixed => 1,
+            _ => size,
+        }
+        .clamp(1, self.most_alignment);
+        if !alignment.is_power_of_two() {
+            return Err(vm.bad_argument(1, "format asks for alignment not power of 2"));
+        }
+        vm.charge(3);
+        self.at = at;
+        Ok(Some(Field { kind, size, padding: offset.wrapping_neg() & (alignment - 1) }))
+    }
+
+    #[inline(always)]
+    fn option(
+        &mut self,
+        vm: &mut Machine,
+        format: Str,
+        at: &mut usize,
+    ) -> Result<Option<(Kind, usize)>, Fault> {
+        let letter = format.bytes(&vm.heap).get(*at).copied().unwrap_or(0);
+        *at += 1;
+        let integer = if letter.is_ascii_lowercase() { Kind::Signed } else { Kind::Unsigned };
+        Ok(Some(match letter {
+            // C Lua's formats end at a zero byte.
+            0 => return Ok(None),
+            b'b' | b'B' => (integer, 1),
+            b'h' | b'H' => (integer, 2),
+            b'l' | b'L' | b'j' | b'J' | b'T' => (integer, 8),
+            b'i' | b'I' => (integer, self.width(vm, format, at, 4)?),
+            b'f' => (Kind::Float, 4),
+            b'd' | b'n' => (Kind::Float, 8),
+            b's' => (Kind::Counted, self.width(vm, format, at, 8)?),
+            b'c' => {
+                let size = self.size(vm, format, at)?;
+                (Kind::Fixed, size.ok_or_else(|| vm.error("missing size for format option 'c'"))?)
+            }
+            b'z' => (Kind::Terminated, 0),
+            b'x' => (Kind::Padding, 1),
+            b'X' => (Kind::Alignment, 0),
+            b' ' => (Kind::Setting, 0),
+            b'<' | b'>' | b'=' => {
+                self.is_big_endian = letter == b'>';
+                (Kind::Setting, 0)
+            }
+            b'!' => {
+                self.most_alignment = self.width(vm, format, at, NATIVE_ALIGNMENT)?;
+                (Kind::Setting, 0)
+            }
+            _ => return Err(vm.error([b"invalid format option '", &[letter][..], b"'"].concat())),
+        }))
+    }
+
+    #[inline]
+    fn width(
+        &mut self,
+        vm: &mut Machine,
+        format: Str,
+        at: &mut usize,
+        default: usize,
+    ) -> Result<usize, Fault> {
+        match self.size(vm, format, at)?.unwrap_or(default) {
+            width @ 1..=WIDEST => Ok(width),
+            width => Err(vm.error(format!("integral size ({width}) out of limits [1,{WIDEST}]"))),
+        }
+    }
+
+    /// Reads digits for as long as another could not make the number too large.
+    #[inline]
+    fn size(&mut self, vm: &mut Machine, format: Str, at: &mut usize) -> Result<Option<usize>, Fault> {
+        while format.bytes(&vm.heap)[*at + self.zeros..].starts_with(&[b'0'; ZEROS]) {
+            self.zeros += ZEROS;
+            vm.charge_bytes(ZEROS);
+            vm.checkpoint()?;
+        }
+        let (bytes, start, mut size) = (format.bytes(&vm.heap), *at, 0);
+        *at += std::mem::take(&mut self.zeros);
+        while let Some(digit @ b'0'..=b'9') = bytes.get(*at)
+            && size <= (LONGEST - 9) / 10
+        {
+            size = 10 * size + usize::from(digit - b'0');
+            *at += 1;
+        }
+        vm.charge((*at - start) % ZEROS / 2);
+        Ok((*at > start).then_some(size))
+    }
+}
