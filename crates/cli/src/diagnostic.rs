@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use moonpen::{Error, SourceLine};
 
 use crate::escape::escape;
@@ -16,11 +16,9 @@ pub fn show(failure: &Failure) {
 
 fn render(error: &Error) -> String {
     let title = Level::ERROR.primary_title(escape(error.message())).id(error.code().as_str());
-    let origin =
-        error.file().zip(error.line()).map(|(file, line)| Origin::path(one_line(file)).line(line as usize));
+    let snippet = error.file().zip(error.source_line()).map(|(file, line)| snippet(file, &line));
     let help = error.help().map(|help| Level::HELP.message(escape(help)));
-    let group =
-        Group::with_title(title).elements(origin).elements(error.source_line().map(snippet)).elements(help);
+    let group = Group::with_title(title).elements(snippet).elements(help);
     let has_colour =
         io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
     let mut text = if has_colour { Renderer::styled() } else { Renderer::plain() }.render(&[group]);
@@ -35,9 +33,12 @@ fn one_line(text: &str) -> String {
     escape(text).replace('\n', "\\n")
 }
 
-fn snippet(line: SourceLine) -> Snippet<'static, annotate_snippets::Annotation<'static>> {
+fn snippet(file: &str, line: &SourceLine) -> Snippet<'static, Annotation<'static>> {
     let [start, end] = [line.span.start, line.span.end].map(|at| escape(&line.text[..at]).len());
+    // The path comes with a column, which would be wrong for a line whose start is cut off.
+    let path = (!line.text.starts_with("...")).then(|| one_line(file));
     Snippet::source(escape(&line.text))
+        .path(path)
         .line_start(line.number as usize)
         .annotation(AnnotationKind::Primary.span(start..end))
 }

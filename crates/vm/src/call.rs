@@ -7,7 +7,7 @@ use moonpen_compiler::Program;
 
 use crate::ending::{Ending, Raised, global_names, message_of};
 use crate::heap::known;
-use crate::library::{Loading, NATIVES, Source, read_host_error};
+use crate::library::{JSON_DECODE, Loading, Source, read_host_error};
 use crate::machine::{Fault, Intrinsic, Linker, Loaded, Machine, Outcome, Task, Trace};
 use crate::meter::{Budget, Stop};
 use crate::transfer::{Export, Import, Value};
@@ -160,10 +160,8 @@ impl Call {
             );
         }
         if global.is_json {
-            let decode = NATIVES.iter().position(|native| native.name == "json.decode");
-            let decode = crate::heap::Value::native(decode.expect("the library has it") as u32);
             let text = vm.pop();
-            [Intrinsic::Protect.into(), decode, text].into_iter().for_each(|value| vm.push(value));
+            [Intrinsic::Protect.into(), JSON_DECODE, text].into_iter().for_each(|value| vm.push(value));
             self.stage = Stage::Decoding;
             return Err(vm.call_stacked(2));
         }

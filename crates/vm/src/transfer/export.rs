@@ -8,11 +8,12 @@ use std::mem;
 use super::table::Contents;
 use super::{Opaque, Refusal, Value};
 use crate::heap::{self, Next, SMALL, Str, Tag, Type};
+use crate::library::{is_json_array, is_json_null};
 use crate::machine::{Fault, Machine};
 use crate::meter::{Budget, Stop};
 
 /// How deeply the tables that a script returns may nest, so that a host can walk them recursively.
-pub const MAX_DEPTH: usize = 200;
+pub const MAX_DEPTH: usize = 1000;
 
 /// What a value counts as against the output budget. A string counts its bytes too, and a table more.
 const VALUE_OUTPUT: usize = 8;
@@ -96,6 +97,7 @@ impl Export {
                 }
                 Value::Opaque(Opaque::Cycle)
             }
+            _ if is_json_null(vm, value) => Value::Null,
             _ => Value::Opaque(Opaque::Userdata),
         };
         self.deliver(vm, copy);
@@ -157,6 +159,7 @@ impl Export {
             }
             Next::End => {
                 let mut contents = mem::take(&mut open.contents);
+                contents.is_marked_array = contents.items.is_empty() && is_json_array(vm, table);
                 contents.items.shrink_to_fit();
                 contents.entries.shrink_to_fit();
                 self.open.pop();

@@ -2,6 +2,7 @@
 
 use super::{Refusal, Table, Value};
 use crate::heap;
+use crate::library::{json_null, mark_json_array};
 use crate::machine::{Fault, Machine};
 
 /// A table is made with room for at most this many values, and grows in steps from there.
@@ -45,9 +46,13 @@ impl Import {
                 Value::String(bytes) => vm.import_string(bytes, &mut self.copied)?.into(),
                 Value::Table(table) => {
                     let (items, entries) = (table.items().len(), table.entries().len());
-                    vm.new_table(items.min(MOST_ROOM), entries.min(MOST_ROOM))?.into()
+                    let copy = vm.new_table(items.min(MOST_ROOM), entries.min(MOST_ROOM))?;
+                    if items == 0 && table.is_array() {
+                        mark_json_array(vm, copy);
+                    }
+                    copy.into()
                 }
-                Value::Null => heap::Value::NIL,
+                Value::Null => json_null(vm),
                 Value::Opaque(opaque) => return Ok(Err(format!("{opaque} cannot be passed into a sandbox"))),
             };
             vm.push(copy);
