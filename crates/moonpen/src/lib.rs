@@ -41,3 +41,9 @@ pub use moonpen_vm::{Library, MAX_DEPTH, MAX_MEMORY, Opaque, Stream, Table, Unkn
 pub use program::Program;
 pub use sandbox::{Sandbox, Step};
 pub use source::Source;
+
+/// Makes tests of the Rust in the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/library.md")]
+struct Manual;
