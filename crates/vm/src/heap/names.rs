@@ -13,7 +13,7 @@ const NAMES: &[&str] = &[
     "__add", "__sub", "__mul", "__div", "__mod", "__idiv", "__pow", "__unm",
     "__band", "__bor", "__bxor", "__shl", "__shr", "__bnot",
     "nil", "boolean", "number", "string", "table", "userdata", "function", "thread",
-    "true", "false", "integer", "float", "n", "",
+    "true", "false", "integer", "float", "n", "FILE*", "",
 ];
 
 /// The first names have a filter bit each to themselves, so one test proves that a metatable lacks them.

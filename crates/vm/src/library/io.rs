@@ -5,7 +5,7 @@ use std::io::Write;
 
 use super::catalog::{Constant, native};
 use super::host_error::deny;
-use crate::heap::{SMALL, Slot, Tag, Value};
+use crate::heap::{SMALL, Slot, Table, Tag, Value, known};
 use crate::host::{Authority, Stream};
 use crate::machine::{Fault, Machine, Native, Outcome, Task};
 
@@ -53,16 +53,26 @@ enum Place {
     DefaultOutput,
 }
 
-fn slot(vm: &mut Machine, place: Place) -> Slot {
-    let list = vm.registered_or("io", make_files).as_table();
-    list.and_then(|list| list.item(&vm.heap, place as i64 + 1)).expect("the list has every place")
+impl Place {
+    #[inline(always)]
+    fn within(self, vm: &Machine, list: Table) -> Slot {
+        list.item(&vm.heap, self as i64 + 1).expect("the list has every place")
+    }
+}
+
+/// The list is made when it is first asked for.
+#[inline(always)]
+fn files(vm: &mut Machine) -> Table {
+    vm.registry.field(&vm.heap, known!("FILE*")).as_table().unwrap_or_else(|| make_files(vm))
 }
 
 fn kept(vm: &mut Machine, place: Place) -> Value {
-    slot(vm, place).get(&vm.heap)
+    let list = files(vm);
+    place.within(vm, list).get(&vm.heap)
 }
 
-fn make_files(vm: &mut Machine) -> Value {
+#[cold]
+fn make_files(vm: &mut Machine) -> Table {
     let (metatable, methods, list) = (vm.heap.table(0, 5), vm.heap.table(0, 7), vm.heap.table(5, 0));
     // The files get the metatable while it is empty, so that its `__gc` does not give them finalizers.
     let [stdin, stdout, stderr] = [(); 3].map(|()| {
@@ -71,7 +81,6 @@ fn make_files(vm: &mut Machine) -> Value {
         file.hide(&mut vm.heap)
     });
     list.set_items_from(&mut vm.heap, 0, &[stdin, stdout, stderr, stdin, stdout]);
-    let name = vm.heap.string(b"FILE*");
     for (table, field, value) in [
         (methods, "write", native!("file:write")),
         (methods, "flush", native!("file:flush")),
@@ -81,19 +90,24 @@ fn make_files(vm: &mut Machine) -> Value {
         (methods, "seek", native!("file:seek")),
         (methods, "setvbuf", native!("file:setvbuf")),
         (metatable, "__index", methods.into()),
-        (metatable, "__name", name.into()),
+        (metatable, "__name", known!("FILE*").into()),
         (metatable, "__tostring", native!("file __tostring")),
         (metatable, "__close", native!("file __close")),
         (metatable, "__gc", native!("file __close")),
     ] {
         vm.set_field(table, field, value);
     }
-    list.into()
+    vm.register("FILE*", list);
+    list
 }
 
 /// Which file a value is, if it is one.
+#[inline]
 fn identify(vm: &mut Machine, value: Value) -> Option<Place> {
-    [Place::Stdout, Place::Stderr, Place::Stdin].into_iter().find(|&file| kept(vm, file).is(value))
+    let list = files(vm);
+    [Place::Stdout, Place::Stderr, Place::Stdin]
+        .into_iter()
+        .find(|&file| file.within(vm, list).get(&vm.heap).is(value))
 }
 
 fn first_argument(vm: &mut Machine) -> Result<Place, Fault> {
@@ -121,7 +135,8 @@ fn give_failure(vm: &mut Machine, (message, number): Errno) -> Outcome {
 }
 
 fn choose_default(vm: &mut Machine, default: Place, needed_for_path: Authority) -> Outcome {
-    let (chosen, slot) = (vm.argument(1), slot(vm, default));
+    let (chosen, list) = (vm.argument(1), files(vm));
+    let slot = default.within(vm, list);
     if chosen.as_string().is_some() || chosen.as_number().is_some() {
         return Err(deny(vm, needed_for_path));
     }

@@ -4,6 +4,7 @@ mod decoder;
 mod encoder;
 mod location;
 mod numbers;
+mod obstacle;
 mod strings;
 
 use super::catalog::{Constant, native};

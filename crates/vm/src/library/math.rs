@@ -7,28 +7,33 @@ use std::f64::consts::PI;
 use moonpen_compiler::{Number, Operator};
 
 use super::catalog::Constant;
-use crate::heap::{Tag, Value, known};
-use crate::machine::{Machine, Native, Outcome, Task};
+use crate::heap::{Str, Tag, Value, known};
+use crate::machine::{Fault, Machine, Native, Outcome, Task, shortcut};
 
 pub const FUNCTIONS: &[Native] = &[
-    Native::new("math.abs", abs),
+    Native::new("math.abs", |vm| on_number(vm, abs)).or(shortcut!(|_, [value]| value.as_number().map(abs))),
     Native::new("math.acos", |vm| transcendental(vm, pxfm::f_acos)),
     Native::new("math.asin", |vm| transcendental(vm, pxfm::f_asin)),
     Native::new("math.atan", atan),
     Native::new("math.atan2", atan),
-    Native::new("math.ceil", |vm| round(vm, |float, whole| whole + i64::from((whole as f64) < float))),
+    Native::new("math.ceil", |vm| on_number(vm, ceil))
+        .or(shortcut!(|_, [value]| value.as_number().map(ceil))),
     Native::new("math.cos", |vm| transcendental(vm, pxfm::f_cos)),
     Native::new("math.cosh", |vm| transcendental(vm, pxfm::f_cosh)),
     Native::new("math.deg", |vm| simple(vm, |radians| radians * (180.0 / PI))),
     Native::new("math.exp", |vm| transcendental(vm, pxfm::f_exp)),
-    Native::new("math.floor", |vm| round(vm, |float, whole| whole - i64::from(whole as f64 > float))),
-    Native::new("math.fmod", fmod),
+    Native::new("math.floor", |vm| on_number(vm, floor))
+        .or(shortcut!(|_, [value]| value.as_number().map(floor))),
+    Native::new("math.fmod", fmod)
+        .or(shortcut!(|_, [dividend, divisor]| dividend.as_integer()?.checked_rem(divisor.as_integer()?))),
     Native::new("math.frexp", frexp),
     Native::new("math.ldexp", ldexp),
     Native::new("math.log", log),
     Native::new("math.log10", |vm| transcendental(vm, pxfm::f_log10)),
-    Native::new("math.max", extreme::<true>),
-    Native::new("math.min", extreme::<false>),
+    Native::new("math.max", |vm| extreme(vm, true))
+        .or(shortcut!(|_, [one, other]| is_less(one, other).map(|less| if less { other } else { one }))),
+    Native::new("math.min", |vm| extreme(vm, false))
+        .or(shortcut!(|_, [one, other]| is_less(other, one).map(|less| if less { other } else { one }))),
     Native::new("math.modf", modf),
     Native::new("math.pow", pow),
     Native::new("math.rad", |vm| simple(vm, |degrees| degrees * (PI / 180.0))),
@@ -36,11 +41,13 @@ pub const FUNCTIONS: &[Native] = &[
     Native::new("math.randomseed", random::seed),
     Native::new("math.sin", |vm| transcendental(vm, pxfm::f_sin)),
     Native::new("math.sinh", |vm| transcendental(vm, pxfm::f_sinh)),
-    Native::new("math.sqrt", |vm| simple(vm, f64::sqrt)),
+    Native::new("math.sqrt", |vm| simple(vm, f64::sqrt))
+        .or(shortcut!(|_, [value]| Some(value.as_number()?.to_float().sqrt()))),
     Native::new("math.tan", |vm| transcendental(vm, pxfm::f_tan)),
     Native::new("math.tanh", |vm| transcendental(vm, pxfm::f_tanh)),
-    Native::new("math.tointeger", to_integer),
-    Native::new("math.type", type_of),
+    Native::new("math.tointeger", to_integer)
+        .or(shortcut!(|_, [value]| value.as_number().map(Number::to_integer))),
+    Native::new("math.type", type_of).or(shortcut!(|_, [value]| Some(subtype(value)))),
     Native::new("math.ult", unsigned_less),
 ];
 
@@ -65,10 +72,23 @@ fn transcendental(vm: &mut Machine, function: impl Fn(f64) -> f64) -> Outcome {
     simple(vm, function)
 }
 
-fn abs(vm: &mut Machine) -> Outcome {
-    match vm.argument(1).as_integer() {
-        Some(integer) => vm.give(integer.wrapping_abs()),
-        None => simple(vm, f64::abs),
+/// The first argument. A string counts as a float, even if it spells an integer.
+#[inline(always)]
+fn number(vm: &mut Machine) -> Result<Number, Fault> {
+    vm.argument(1).as_number().map_or_else(|| vm.float(1).map(Number::Float), Ok)
+}
+
+#[inline(always)]
+fn on_number(vm: &mut Machine, function: impl Fn(Number) -> Number) -> Outcome {
+    let number = number(vm)?;
+    vm.give(function(number))
+}
+
+#[inline(always)]
+fn abs(number: Number) -> Number {
+    match number {
+        Number::Integer(integer) => Number::Integer(integer.wrapping_abs()),
+        Number::Float(float) => Number::Float(float.abs()),
     }
 }
 
@@ -81,29 +101,32 @@ fn atan(vm: &mut Machine) -> Outcome {
     vm.give(pxfm::f_atan2(y, x))
 }
 
-/// The float without its fraction, if an integer can hold that.
+/// Rounds towards zero, and lets `correction` add to that. A float too large for an integer has no fraction.
 #[inline(always)]
-fn truncated(float: f64) -> Option<i64> {
+fn round(number: Number, correction: impl Fn(f64, f64) -> i64) -> Number {
     const LIMIT: f64 = -(i64::MIN as f64);
-    (-LIMIT..LIMIT).contains(&float).then_some(float as i64)
+    match number {
+        Number::Float(float) if (-LIMIT..LIMIT).contains(&float) => {
+            let whole = float as i64;
+            Number::Integer(whole + correction(float, whole as f64))
+        }
+        _ => number,
+    }
 }
 
-/// `adjust` gets the float and its whole part. A float too large for an integer has no fraction.
 #[inline(always)]
-fn round(vm: &mut Machine, adjust: impl Fn(f64, i64) -> i64) -> Outcome {
-    if vm.argument(1).tag() == Tag::INTEGER {
-        return vm.give(vm.argument(1));
-    }
-    let float = vm.float(1)?;
-    vm.give(truncated(float).map_or(Value::from(float), |whole| adjust(float, whole).into()))
+fn floor(number: Number) -> Number {
+    round(number, |float, whole| -i64::from(float < whole))
+}
+
+#[inline(always)]
+fn ceil(number: Number) -> Number {
+    round(number, |float, whole| i64::from(float > whole))
 }
 
 fn modf(vm: &mut Machine) -> Outcome {
-    if vm.argument(1).tag() == Tag::INTEGER {
-        return vm.give_all([vm.argument(1), 0.0.into()]);
-    }
-    let float = vm.float(1)?;
-    let whole = truncated(float).map_or(Number::Float(float), Number::Integer);
+    let number = number(vm)?;
+    let (float, whole) = (number.to_float(), round(number, |_, _| 0));
     let fraction = if whole.to_float() == float { 0.0 } else { float - whole.to_float() };
     vm.give_all([whole.into(), fraction.into()])
 }
@@ -151,16 +174,15 @@ fn pow(vm: &mut Machine) -> Outcome {
     vm.give(power)
 }
 
+/// `left < right`, if both are numbers.
 #[inline(always)]
-fn extreme<const IS_MAXIMUM: bool>(vm: &mut Machine) -> Outcome {
-    let (first, second) = (vm.any(1)?, vm.argument(2));
-    if vm.argument_count() == 2
-        && let (Some(one), Some(other)) = (first.as_number(), second.as_number())
-    {
-        let order = if IS_MAXIMUM { one.compare(other) } else { other.compare(one) };
-        return vm.give(if order.is_some_and(|order| order.is_lt()) { second } else { first });
-    }
-    vm.start(Extreme { is_maximum: IS_MAXIMUM, best: 1, next: 2 })
+fn is_less(left: Value, right: Value) -> Option<bool> {
+    Some(left.as_number()?.compare(right.as_number()?).is_some_and(|order| order.is_lt()))
+}
+
+fn extreme(vm: &mut Machine, is_maximum: bool) -> Outcome {
+    vm.any(1)?;
+    vm.start(Extreme { is_maximum, best: 1, next: 2 })
 }
 
 /// A search among arguments of any type that `<` takes.
@@ -177,7 +199,7 @@ impl Task for Extreme {
             vm.checkpoint()?;
             let (best, next) = (vm.argument(self.best), vm.argument(self.next));
             let (left, right) = if self.is_maximum { (best, next) } else { (next, best) };
-            if vm.less_than(left, right)? {
+            if is_less(left, right).map_or_else(|| vm.less_than(left, right), Ok)? {
                 self.best = self.next;
             }
             vm.charge(2);
@@ -193,13 +215,18 @@ fn to_integer(vm: &mut Machine) -> Outcome {
     vm.give(integer)
 }
 
-fn type_of(vm: &mut Machine) -> Outcome {
-    let name = match vm.any(1)?.tag() {
+#[inline(always)]
+fn subtype(value: Value) -> Option<Str> {
+    match value.tag() {
         Tag::INTEGER => Some(known!("integer")),
         Tag::FLOAT => Some(known!("float")),
         _ => None,
-    };
-    vm.give(name)
+    }
+}
+
+fn type_of(vm: &mut Machine) -> Outcome {
+    let value = vm.any(1)?;
+    vm.give(subtype(value))
 }
 
 fn unsigned_less(vm: &mut Machine) -> Outcome {

@@ -7,7 +7,7 @@ mod plain_sort;
 
 use super::catalog::{Constant, native};
 use crate::heap::{Key, known};
-use crate::machine::{Machine, Native, Outcome, Task};
+use crate::machine::{Machine, Native, Outcome, Task, shortcut};
 use list::{Use, checked_length, item, length, plain_items};
 
 pub const FUNCTIONS: &[Native] = &[
@@ -15,7 +15,7 @@ pub const FUNCTIONS: &[Native] = &[
     Native::new("table.insert", moving::insert),
     Native::new("table.move", moving::move_items),
     Native::new("table.pack", |vm| vm.start(Pack { stored: 0 })),
-    Native::new("table.remove", moving::remove),
+    Native::new("table.remove", moving::remove).or(shortcut!(|heap, [list]| moving::pop(heap, list))),
     Native::new("table.sort", sort),
     Native::new("table.unpack", unpack),
 ];
@@ -112,6 +112,7 @@ struct Unpack {
 }
 
 impl Task for Unpack {
+    #[inline(always)]
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         self.has_room = self.has_room || vm.reserve_stack(self.count)?;
         if !self.has_room {

@@ -1,50 +1,35 @@
-//! `json.encode`.
-//!
-//! The stack holds each open table with the key of its current member, which together are the path that an error
-//! names. The key is nil until the first member.
+//! `json.encode`. The open tables are on the stack, outermost first.
 
-use std::fmt::Write;
-
-use super::strings::{needs_escape, plain_run, push_escape};
+use super::obstacle::{Obstacle, explain};
+use super::strings::{LONGEST_RUN, push_escaped};
 use super::{MAX_DEPTH, Setback, is_json_array, json_null};
-use crate::heap::{Next, Str, Table, Tag, Value};
+use crate::heap::{Next, Space, Table, Tag, Value};
 use crate::machine::{Machine, Outcome, Task};
 
-/// Places on the stack. The value whose turn it is, and then null, come before the path.
+/// Places on the stack: a member that takes more than one step, null, and the first of the open tables.
 const VALUE: usize = 1;
-const NULL: usize = 2;
+const KEY: usize = 2;
+const NULL: usize = 3;
+const TABLES: usize = 4;
 
-/// How many steps at each end of a long path, and how many bytes of a key, an error shows.
-const SHOWN_STEPS: usize = 8;
-const SHOWN_BYTES: usize = 40;
-
-enum Obstacle {
-    /// The current value is of a kind that JSON lacks.
-    Value,
-    NotUtf8,
-    Cycle,
-    TooDeep,
-    /// The innermost table has a key that is not UTF-8, lacks an item, or has a key that does not belong.
-    KeyNotUtf8,
-    Hole(i64),
-    Key(Value),
-}
+/// How much fuel is spent on simple members between two checkpoints.
+const STINT: usize = 1024;
 
 type Step<T = ()> = Result<T, Setback<Obstacle>>;
 
 pub(super) fn encode(vm: &mut Machine) -> Outcome {
     vm.any(1)?;
     let null = json_null(vm);
-    vm.set_height(VALUE);
-    vm.push(null);
+    vm.set_height(NULL);
+    vm.set_slot(NULL, null);
     vm.charge(8);
     vm.start(Encoder { stage: Stage::Value, written: 0, open: Vec::new() })
 }
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
-    /// Finding the innermost table's next member.
-    Member,
+    /// Writing the innermost table's simple members.
+    Members,
     RestOfKey,
     Value,
     RestOfValue,
@@ -54,16 +39,26 @@ enum Stage {
 struct Container {
     /// An array's length. An object has none.
     length: Option<i64>,
-    /// How many of an array's items have had their turn.
-    items: i64,
+    /// How many members have had their turn.
+    members: i64,
     /// How far the traversal has come that lists an object's members, or checks an array for other keys.
     position: u32,
+}
+
+impl Container {
+    /// The key of the member whose turn it is.
+    fn key(self, space: &Space, table: Table) -> Value {
+        match (self.length, table.next(space, self.position.saturating_sub(1))) {
+            (None, Next::Pair(key, ..)) => key,
+            _ => self.members.into(),
+        }
+    }
 }
 
 #[derive(Clone)]
 struct Encoder {
     stage: Stage,
-    /// How much of a string has been written.
+    /// How much of a long string has been written.
     written: usize,
     open: Vec<Container>,
 }
@@ -74,72 +69,81 @@ impl Task for Encoder {
             Ok(()) => vm.give_text(),
             Err(Setback::Fault(fault)) => Err(fault),
             Err(Setback::Refused(obstacle)) => {
-                let message = self.explain(vm, obstacle);
-                vm.charge(message.len());
+                let levels = self.open.iter().zip(TABLES..);
+                let keys: Vec<_> =
+                    levels.map(|(open, place)| open.key(&vm.heap, table_at(vm, place))).collect();
+                let message = explain(&vm.heap, obstacle, &keys);
+                vm.charge(message.len() + 4 * keys.len());
                 Err(vm.error(message))
             }
         }
     }
 }
 
+#[inline(always)]
+fn table_at(vm: &Machine, place: usize) -> Table {
+    vm.slot(place).as_table().expect("it was pushed when it was opened")
+}
+
 impl Encoder {
     fn write(&mut self, vm: &mut Machine) -> Step {
         loop {
             vm.checkpoint()?;
-            if self.stage == Stage::Member {
-                let Some(container) = self.open.last_mut() else { return Ok(()) };
-                vm.charge(4);
-                match next_member(vm, container)? {
-                    Some(stage) => self.stage = stage,
-                    None => drop(self.open.pop()),
+            match self.stage {
+                Stage::Members => {
+                    let Some(container) = self.open.last_mut() else { return Ok(()) };
+                    let (table, null) = (table_at(vm, vm.height()), vm.slot(NULL));
+                    let mut writer = Writer { space: &vm.heap, out: vm.text.tail(), null, fuel: 4 };
+                    let turn = writer.members(table, container);
+                    vm.meter.charge(writer.fuel);
+                    match turn.map_err(Setback::Refused)? {
+                        Turn::Pause => {}
+                        Turn::Close => drop((self.open.pop(), vm.pop())),
+                        Turn::Key(key, value) => {
+                            vm.set_slot(KEY, key);
+                            vm.set_slot(VALUE, value);
+                            vm.text.push(b"\"");
+                            self.stage = Stage::RestOfKey;
+                        }
+                        Turn::Value(value) => self.begin(vm, value)?,
+                    }
+                }
+                Stage::RestOfKey => {
+                    self.finish_string(vm, KEY, Obstacle::KeyNotUtf8)?;
+                    vm.text.push(b":");
+                    self.stage = Stage::Value;
+                }
+                Stage::Value => {
+                    let (value, null) = (vm.slot(VALUE), vm.slot(NULL));
+                    let mut writer = Writer { space: &vm.heap, out: vm.text.tail(), null, fuel: 4 };
+                    let is_written = writer.simple(value);
+                    vm.meter.charge(writer.fuel);
+                    self.stage = Stage::Members;
+                    if !is_written {
+                        self.begin(vm, value)?;
+                    }
+                }
+                Stage::RestOfValue => {
+                    self.finish_string(vm, VALUE, Obstacle::NotUtf8)?;
+                    self.stage = Stage::Members;
                 }
             }
-            if self.stage == Stage::RestOfKey {
-                self.finish_string(vm, vm.slot(vm.height()), Obstacle::KeyNotUtf8)?;
-                vm.text.tail().push(b':');
-                self.stage = Stage::Value;
-            }
-            if self.stage == Stage::Value {
-                self.stage = self.begin_value(vm)?;
-            }
-            if self.stage == Stage::RestOfValue {
-                self.finish_string(vm, vm.slot(VALUE), Obstacle::NotUtf8)?;
-                self.stage = Stage::Member;
-            }
         }
     }
 
-    /// Writes a simple value whole, or the start of another.
+    /// Starts on a value that is not simple.
     #[inline(always)]
-    fn begin_value(&mut self, vm: &mut Machine) -> Step<Stage> {
-        let value = vm.slot(VALUE);
-        if value.as_string().is_some() {
-            vm.text.tail().push(b'"');
-            return Ok(Stage::RestOfValue);
-        } else if let Some(integer) = value.as_integer() {
-            vm.text.push(itoa::Buffer::new().format(integer).as_bytes());
-            vm.charge(2);
-        } else if let Some(float) = value.as_float().filter(|float| float.is_finite()) {
-            vm.text.push(zmij::Buffer::new().format_finite(float).as_bytes());
-            vm.charge(8);
-        } else if let Some(table) = value.as_table() {
-            self.begin_table(vm, table)?;
-        } else {
-            match value.tag() {
-                Tag::TRUE => vm.text.push(b"true"),
-                Tag::FALSE => vm.text.push(b"false"),
-                _ if value.is_nil() || value.is(vm.slot(NULL)) => vm.text.push(b"null"),
-                _ => return Err(Setback::Refused(Obstacle::Value)),
-            }
-        }
-        Ok(Stage::Member)
-    }
-
-    #[inline]
-    fn begin_table(&mut self, vm: &mut Machine, table: Table) -> Step {
+    fn begin(&mut self, vm: &mut Machine, value: Value) -> Step {
+        let Some(table) = value.as_table() else {
+            value.as_string().ok_or(Setback::Refused(Obstacle::Value(value)))?;
+            vm.set_slot(VALUE, value);
+            vm.text.push(b"\"");
+            self.stage = Stage::RestOfValue;
+            return Ok(());
+        };
         let depth = self.open.len();
         vm.charge(4 + depth / 2);
-        if (0..depth).any(|level| vm.slot(NULL + 1 + 2 * level).is(table.into())) {
+        if (TABLES..TABLES + depth).any(|place| vm.slot(place).is(value)) {
             return Err(Setback::Refused(Obstacle::Cycle));
         }
         if depth == MAX_DEPTH {
@@ -147,140 +151,138 @@ impl Encoder {
         }
         let length = Some(vm.raw_length(table)).filter(|&length| length > 0 || is_json_array(vm, table));
         let position = length.map_or(0, |length| length.min(table.size(&vm.heap) as i64) as u32);
-        self.open.push(Container { length, items: 0, position });
+        self.open.push(Container { length, members: 0, position });
         vm.text.tail().push(if length.is_some() { b'[' } else { b'{' });
         vm.push(table);
-        vm.push(Value::NIL);
         Ok(())
     }
 
-    /// Writes what comes after a string's opening quote.
-    #[inline(always)]
-    fn finish_string(&mut self, vm: &mut Machine, string: Value, not_utf8: Obstacle) -> Step {
-        let string = string.as_string().expect("only strings come to this stage");
-        loop {
-            let rest = &string.bytes(&vm.heap)[self.written..];
-            let run = plain_run(rest);
-            vm.text.push(&rest[..run.len]);
-            vm.meter.charge(3 + run.fuel);
-            self.written += run.len;
-            match rest.get(run.len) {
-                None => break,
-                Some(&byte) if needs_escape(byte) => {
-                    push_escape(vm.text.tail(), byte);
-                    self.written += 1;
-                }
-                Some(_) if run.len == 0 => return Err(Setback::Refused(not_utf8)),
-                Some(_) => {}
-            }
+    /// Writes what comes after the opening quote of the string at `place`.
+    #[inline(never)]
+    fn finish_string(&mut self, vm: &mut Machine, place: usize, not_utf8: Obstacle) -> Step {
+        let string = vm.slot(place).as_string().expect("only strings come to this stage");
+        while self.written < string.len(&vm.heap) {
             vm.checkpoint()?;
+            let rest = &string.bytes(&vm.heap)[self.written..];
+            let run = push_escaped(vm.text.tail(), &rest[..rest.len().min(LONGEST_RUN)]);
+            vm.charge(run.fuel);
+            if run.len == 0 {
+                return Err(Setback::Refused(not_utf8));
+            }
+            self.written += run.len;
         }
-        vm.text.tail().push(b'"');
+        vm.text.push(b"\"");
         self.written = 0;
         Ok(())
     }
-
-    #[cold]
-    fn explain(&self, vm: &Machine, obstacle: Obstacle) -> String {
-        let (value, depth) = (vm.slot(VALUE), self.open.len());
-        let (what, steps) = match obstacle {
-            Obstacle::Value => match value.as_float() {
-                Some(float) if float.is_nan() => ("NaN".into(), depth),
-                Some(_) => ("an infinite number".into(), depth),
-                None => (format!("a {}", value.type_of().name()), depth),
-            },
-            Obstacle::NotUtf8 => ("a string that is not UTF-8".into(), depth),
-            Obstacle::Cycle => ("a table that contains itself".into(), depth),
-            Obstacle::TooDeep => (format!("tables nested more than {MAX_DEPTH} deep"), depth),
-            Obstacle::KeyNotUtf8 => ("a key that is not UTF-8".into(), depth - 1),
-            Obstacle::Hole(index) => (format!("a sparse array (item {index} is nil)"), depth - 1),
-            Obstacle::Key(key) => (
-                match (key.as_string(), key.as_integer()) {
-                    (Some(name), _) => format!("an array that also has the key {}", quoted(vm, name)),
-                    (_, Some(index)) => format!("a sparse or mixed table (it has the key {index})"),
-                    _ if key.as_float().is_some() => "a table with a float as a key".into(),
-                    _ => format!("a table with a {} as a key", key.type_of().name()),
-                },
-                depth - 1,
-            ),
-        };
-        format!("cannot encode {what} at {}", path(vm, steps))
-    }
 }
 
-/// Takes up the innermost table's next member, and gives the stage to go on with. `None` means that it has closed.
-#[inline(always)]
-fn next_member(vm: &mut Machine, container: &mut Container) -> Step<Option<Stage>> {
-    let top = vm.height();
-    let table = vm.slot(top - 1).as_table().expect("it was pushed when it was opened");
-    let (key, value, stage) = if container.length.is_some_and(|length| container.items < length) {
-        container.items += 1;
-        let value = table.get(&vm.heap, container.items.into());
-        if value.is_nil() {
-            return Err(Setback::Refused(Obstacle::Hole(container.items)));
+/// What ends a stint of simple members.
+enum Turn {
+    Pause,
+    Close,
+    /// A member whose key is not simple.
+    Key(Value, Value),
+    Value(Value),
+}
+
+/// Writes all that takes one step: values other than tables and long strings.
+struct Writer<'a> {
+    space: &'a Space,
+    out: &'a mut Vec<u8>,
+    null: Value,
+    fuel: usize,
+}
+
+impl Writer<'_> {
+    #[inline(always)]
+    fn members(&mut self, table: Table, container: &mut Container) -> Result<Turn, Obstacle> {
+        while self.fuel < STINT {
+            self.fuel += 3;
+            let value = if container.length.is_some_and(|length| container.members < length) {
+                self.separate(container);
+                Some(table.get(self.space, container.members.into()))
+                    .filter(|item| !item.is_nil())
+                    .ok_or(Obstacle::Hole(container.members))?
+            } else {
+                let (key, value) = match table.next(self.space, container.position) {
+                    Next::Pair(key, value, position) => {
+                        container.position = position;
+                        (key, value)
+                    }
+                    Next::Gap(position) => {
+                        (container.position, self.fuel) = (position, self.fuel + 4);
+                        continue;
+                    }
+                    Next::End => {
+                        self.out.push(if container.length.is_some() { b']' } else { b'}' });
+                        return Ok(Turn::Close);
+                    }
+                };
+                match (container.length, key.as_string(), key.as_integer()) {
+                    (None, Some(name), _) => {
+                        self.separate(container);
+                        if !self.string(name.bytes(self.space)) {
+                            return Ok(Turn::Key(key, value));
+                        }
+                        self.out.push(b':');
+                        value
+                    }
+                    (Some(length), _, Some(index)) if (1..=length).contains(&index) => continue,
+                    _ => return Err(Obstacle::Key(key)),
+                }
+            };
+            if !self.simple(value) {
+                return Ok(Turn::Value(value));
+            }
         }
-        (container.items.into(), value, Stage::Value)
-    } else {
-        let (key, value) = match table.next(&vm.heap, container.position) {
-            Next::Pair(key, value, position) => {
-                container.position = position;
-                (key, value)
-            }
-            Next::Gap(position) => {
-                container.position = position;
-                vm.charge(4);
-                return Ok(Some(Stage::Member));
-            }
-            Next::End => {
-                vm.text.tail().push(if container.length.is_some() { b']' } else { b'}' });
-                vm.pop();
-                vm.pop();
-                return Ok(None);
-            }
-        };
-        match (container.length, key.as_integer()) {
-            (None, _) if key.as_string().is_some() => (key, value, Stage::RestOfKey),
-            (Some(length), Some(index)) if (1..=length).contains(&index) => return Ok(Some(Stage::Member)),
-            _ => return Err(Setback::Refused(Obstacle::Key(key))),
+        Ok(Turn::Pause)
+    }
+
+    #[inline(always)]
+    fn separate(&mut self, container: &mut Container) {
+        if container.members > 0 {
+            self.out.push(b',');
         }
-    };
-    if !vm.slot(top).is_nil() {
-        vm.text.tail().push(b',');
+        container.members += 1;
     }
-    if stage == Stage::RestOfKey {
-        vm.text.tail().push(b'"');
-    }
-    vm.set_slot(top, key);
-    vm.set_slot(VALUE, value);
-    Ok(Some(stage))
-}
 
-/// The first `steps` keys, as Lua code would index by them.
-fn path(vm: &Machine, steps: usize) -> String {
-    let mut path = String::from("value");
-    for step in 0..steps {
-        let key = vm.slot(NULL + 2 + 2 * step);
-        let _ = match key.as_string() {
-            _ if step == SHOWN_STEPS && step + SHOWN_STEPS < steps => write!(path, " ... "),
-            _ if step >= SHOWN_STEPS && step + SHOWN_STEPS < steps => Ok(()),
-            Some(name) if is_identifier(name.bytes(&vm.heap)) => {
-                write!(path, ".{}", name.bytes(&vm.heap).escape_ascii())
+    /// False means that the value is not simple, and that nothing was written.
+    #[inline(always)]
+    fn simple(&mut self, value: Value) -> bool {
+        if let Some(string) = value.as_string() {
+            return self.string(string.bytes(self.space));
+        } else if let Some(integer) = value.as_integer() {
+            self.out.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
+            self.fuel += 2;
+        } else if let Some(float) = value.as_float().filter(|float| float.is_finite()) {
+            self.out.extend_from_slice(zmij::Buffer::new().format_finite(float).as_bytes());
+            self.fuel += 8;
+        } else {
+            match value.tag() {
+                Tag::TRUE => self.out.extend_from_slice(b"true"),
+                Tag::FALSE => self.out.extend_from_slice(b"false"),
+                _ if value.is_nil() || value.is(self.null) => self.out.extend_from_slice(b"null"),
+                _ => return false,
             }
-            Some(name) => write!(path, "[{}]", quoted(vm, name)),
-            None => write!(path, "[{}]", key.as_integer().unwrap_or_default()),
-        };
+        }
+        true
     }
-    path
-}
 
-fn is_identifier(name: &[u8]) -> bool {
-    name.len() <= SHOWN_BYTES
-        && name.first().is_some_and(|first| !first.is_ascii_digit())
-        && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
-}
-
-fn quoted(vm: &Machine, name: Str) -> String {
-    let bytes = name.bytes(&vm.heap);
-    let shown = bstr::BStr::new(&bytes[..bytes.len().min(SHOWN_BYTES)]);
-    format!("{shown:?}{}", if bytes.len() > SHOWN_BYTES { "..." } else { "" })
+    #[inline(always)]
+    fn string(&mut self, text: &[u8]) -> bool {
+        if text.len() > LONGEST_RUN {
+            return false;
+        }
+        let start = self.out.len();
+        self.out.push(b'"');
+        let run = push_escaped(self.out, text);
+        self.fuel += run.fuel;
+        if run.len == text.len() {
+            self.out.push(b'"')
+        } else {
+            self.out.truncate(start)
+        }
+        run.len == text.len()
+    }
 }

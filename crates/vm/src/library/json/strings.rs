@@ -1,7 +1,7 @@
 //! The content of JSON strings: stretches that stand for themselves, and escapes.
 
 /// The longest stretch that is looked at in one go.
-const LONGEST_RUN: usize = 8192;
+pub(super) const LONGEST_RUN: usize = 4096;
 
 /// The first bytes of a text, as far as they are UTF-8 that needs no escape.
 #[derive(Clone, Copy)]
@@ -35,31 +35,56 @@ fn unescaped_prefix(text: &[u8]) -> (usize, bool) {
     const fn each(byte: u8) -> u64 {
         u64::from_ne_bytes([byte; 8])
     }
-    let (words, tail) = text.as_chunks();
-    let mut seen = 0;
-    for (index, &word) in words.iter().enumerate() {
+    let (mut rest, mut seen) = (text, 0);
+    loop {
+        // The zeros after the end need an escape, so they end the search.
+        let word = rest.first_chunk().map_or_else(|| padded(rest), |&word| u64::from_le_bytes(word));
         // A subtraction borrows from the top bit of a byte that is too small. Only later bytes can be marked wrongly.
-        let word = u64::from_le_bytes(word);
         let borrows = word.wrapping_sub(each(b' '))
             | (word ^ each(b'"')).wrapping_sub(each(1))
             | (word ^ each(b'\\')).wrapping_sub(each(1));
         let marks = borrows & !word & each(0x80);
         if marks != 0 {
             seen |= word & (marks ^ (marks - 1));
-            return (8 * index + marks.trailing_zeros() as usize / 8, seen & each(0x80) == 0);
+            return (text.len() - rest.len() + marks.trailing_zeros() as usize / 8, seen & each(0x80) == 0);
         }
-        seen |= word;
+        (rest, seen) = (&rest[8..], seen | word);
     }
-    let mut len = 8 * words.len();
-    for &byte in tail.iter().take_while(|&&byte| !needs_escape(byte)) {
-        (len, seen) = (len + 1, seen | u64::from(byte));
+}
+
+/// Fewer than eight bytes as a little-endian word. Reads that overlap spare a loop.
+#[inline(always)]
+fn padded(bytes: &[u8]) -> u64 {
+    let len = bytes.len();
+    if let (Some(&low), Some(&high)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        return u64::from(u32::from_le_bytes(low)) | u64::from(u32::from_le_bytes(high)) << (8 * (len - 4));
     }
-    (len, seen & each(0x80) == 0)
+    let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
+    if len == 0 { 0 } else { byte(0) | byte(len / 2) | byte(len - 1) }
+}
+
+/// Appends a text of at most [`LONGEST_RUN`] bytes with escapes, as far as it is UTF-8, and tells how far that is.
+#[inline(always)]
+pub(super) fn push_escaped(out: &mut Vec<u8>, text: &[u8]) -> Run {
+    let (mut rest, mut fuel) = (text, 0);
+    loop {
+        let run = plain_run(rest);
+        let (plain, after) = rest.split_at(run.len);
+        out.extend_from_slice(plain);
+        fuel += 3 + run.fuel;
+        match after {
+            [byte, others @ ..] if needs_escape(*byte) => {
+                push_escape(out, *byte);
+                rest = others;
+            }
+            _ => return Run { len: text.len() - after.len(), fuel },
+        }
+    }
 }
 
 /// Appends the escape for a byte that needs one.
 #[inline]
-pub(super) fn push_escape(out: &mut Vec<u8>, byte: u8) {
+fn push_escape(out: &mut Vec<u8>, byte: u8) {
     let letter = match byte {
         b'"' | b'\\' => byte,
         b'\n' => b'n',

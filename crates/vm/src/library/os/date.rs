@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use chrono::{Datelike, Timelike};
+
 use super::calendar::Moment;
 use super::now;
 use crate::machine::{Machine, Outcome, Task, excerpt};
@@ -77,10 +79,16 @@ impl Task for Format {
 }
 
 impl Format {
-    /// All that shows more of the year than its last two digits is done here, and the rest by `chrono`.
+    /// All that shows more of the year than its last two digits is done here.
+    /// So are the commonest fields, for speed.
     fn convert(&self, letter: u8, out: &mut Vec<u8>) -> std::io::Result<()> {
         let (date, year) = (self.moment.in_cycle, self.moment.year());
         match letter {
+            b'd' => out.write_all(&two_digits(date.day())),
+            b'H' => out.write_all(&two_digits(date.hour())),
+            b'm' => out.write_all(&two_digits(date.month())),
+            b'M' => out.write_all(&two_digits(date.minute())),
+            b'S' => out.write_all(&two_digits(date.second())),
             b'c' => write!(out, "{} {year}", date.format("%a %b %e %T")),
             b'C' => write!(out, "{}", year.div_euclid(100)),
             b'F' => write!(out, "{year}-{}", date.format("%m-%d")),
@@ -91,4 +99,8 @@ impl Format {
             _ => write!(out, "{}", date.format(&String::from_utf8_lossy(&[b'%', letter]))),
         }
     }
+}
+
+fn two_digits(number: u32) -> [u8; 2] {
+    [number / 10, number % 10].map(|digit| b'0' + digit as u8)
 }

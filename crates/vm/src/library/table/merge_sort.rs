@@ -3,30 +3,42 @@
 //! It sorts positions and not values. The list is left alone until the order is known, and is then rearranged by
 //! swaps, so it keeps its values whatever the comparator does and wherever the run is stopped.
 
+use moonpen_compiler::SHORT_STRING;
+
 use super::PIECE;
 use super::list::{item, set_item};
+use crate::heap::{Str, Value};
 use crate::machine::{Fault, Machine, Outcome, Task};
 
 /// An order function is not checked on shorter lists, on which C Lua takes any.
 const SHORTEST_CHECKED: usize = 4;
 
+/// Places on the stack. Values on their way to a comparison or a swap wait above them.
+const LIST: usize = 1;
+const COMPARATOR: usize = 2;
+/// Room for every position, counted from zero, twice. It is a string so that the heap counts and keeps it.
+const POSITIONS: usize = 3;
+
 /// Sorts the first argument, which has at least two and less than 2^31 items.
 pub(super) fn start(vm: &mut Machine, length: usize) -> Outcome {
+    vm.set_height(COMPARATOR);
+    vm.push(Value::NIL);
     vm.start(MergeSort {
         length,
         stage: Stage::Survey,
         at: 1,
         is_descending: false,
         ordered: 0,
-        order: Vec::new(),
-        merged: Vec::new(),
+        is_comparing: false,
+        from: 0,
+        to: length,
         level: 0,
         run: 0,
         left: 0,
         middle: 0,
         right: 0,
         end: 0,
-        swap: Swap::ReadFirst,
+        swap: Swap::Read,
     })
 }
 
@@ -42,11 +54,10 @@ enum Stage {
     Arrange,
 }
 
-/// The next of a swap's four accesses, each of which may call Lua.
+/// The next part of a swap, each of which may call Lua.
 #[derive(Clone, Copy, PartialEq)]
 enum Swap {
-    ReadFirst,
-    ReadSecond,
+    Read,
     WriteFirst,
     WriteSecond,
 }
@@ -55,16 +66,18 @@ enum Swap {
 struct MergeSort {
     length: usize,
     stage: Stage,
-    /// How far the survey, or the arranging, has come.
+    /// How far the survey, the numbering or the arranging has come.
     at: usize,
     is_descending: bool,
     /// How many of the first positions were in order from the start.
     ordered: usize,
-    /// Positions in the list, from zero, as sorted runs.
-    order: Vec<u32>,
-    /// The same for runs twice as long, as far as they are known.
-    merged: Vec<u32>,
-    /// `merged` will have `2^level` runs, of even lengths so that no merge is lopsided. `run` have been begun.
+    /// The answer that comes next is that of a comparison.
+    is_comparing: bool,
+    /// Where the half of the positions starts that holds sorted runs, and where in the other half, which gets runs
+    /// twice as long, the next one goes.
+    from: usize,
+    to: usize,
+    /// There will be `2^level` longer runs, of even lengths so that no merge is lopsided. `run` have been begun.
     level: u32,
     run: usize,
     /// What remains of the two runs being merged: `left..middle` and `right..end`. While arranging, `left` is the
@@ -76,68 +89,82 @@ struct MergeSort {
     swap: Swap,
 }
 
-/// Whether the item at one position belongs before that at another.
 #[inline(always)]
-fn precedes(vm: &mut Machine, one: usize, other: usize) -> Result<bool, Fault> {
-    let (list, comparator, arguments) = (vm.argument(1), vm.argument(2), vm.argument_count());
-    // The two values wait on the stack, whose height tells which of three calls of Lua was made last.
-    if vm.height() < arguments + 2 {
-        if vm.height() == arguments {
-            vm.checkpoint()?;
-            let value = item(vm, list, one as i64 + 1)?;
-            vm.push(value);
-        }
-        let value = item(vm, list, other as i64 + 1)?;
-        vm.push(value);
-        vm.charge(6);
+fn positions(vm: &mut Machine) -> &mut [[u8; 4]] {
+    let string = vm.slot(POSITIONS).as_string().expect("it is made before it is used");
+    string.draft(&mut vm.heap).as_chunks_mut().0
+}
+
+#[inline(always)]
+fn read(position: [u8; 4]) -> usize {
+    u32::from_ne_bytes(position) as usize
+}
+
+#[inline(always)]
+fn stored(position: usize) -> [u8; 4] {
+    (position as u32).to_ne_bytes()
+}
+
+/// The items at two positions, either of which may call Lua.
+#[inline(always)]
+fn pair(vm: &mut Machine, one: usize, other: usize) -> Result<[Value; 2], Fault> {
+    if let Some(table) = vm.slot(LIST).as_table()
+        && let (Some(one), Some(other)) =
+            (table.item(&vm.heap, one as i64 + 1), table.item(&vm.heap, other as i64 + 1))
+        && let (one, other) = (one.get(&vm.heap), other.get(&vm.heap))
+        && !(one.is_nil() | other.is_nil() | vm.has_answer())
+        && vm.height() == POSITIONS
+    {
+        return Ok([one, other]);
     }
-    let (one, other) = (vm.slot(arguments + 1), vm.slot(arguments + 2));
-    let precedes = if comparator.is_nil() {
-        vm.less_than(one, other)?
-    } else {
-        vm.call(comparator, &[one, other])?.is_true()
-    };
-    vm.pop();
-    vm.pop();
-    Ok(precedes)
+    pair_by_metamethods(vm, one, other)
+}
+
+#[inline(never)]
+fn pair_by_metamethods(vm: &mut Machine, one: usize, other: usize) -> Result<[Value; 2], Fault> {
+    if vm.height() == POSITIONS {
+        let value = item(vm, vm.slot(LIST), one as i64 + 1)?;
+        vm.push(value);
+    }
+    let value = item(vm, vm.slot(LIST), other as i64 + 1)?;
+    Ok([vm.pop(), value])
 }
 
 impl Task for MergeSort {
     fn step(&mut self, vm: &mut Machine) -> Outcome {
+        if let Stage::Merge = self.stage {
+            self.merge(vm)?;
+        }
+        self.go_on(vm)
+    }
+}
+
+impl MergeSort {
+    #[inline(never)]
+    fn go_on(&mut self, vm: &mut Machine) -> Outcome {
         loop {
-            self.stage = match self.stage {
+            match self.stage {
                 Stage::Survey => {
                     self.survey(vm)?;
                     if self.at == self.length && !self.is_descending {
                         return vm.give_all([]);
                     }
-                    Stage::Confirm
+                    self.stage = Stage::Confirm;
                 }
                 Stage::Confirm => {
-                    if self.at == self.length
-                        && self.length >= SHORTEST_CHECKED
-                        && precedes(vm, 0, self.at - 1)?
-                    {
+                    let is_checked = self.at == self.length && self.length >= SHORTEST_CHECKED;
+                    if is_checked && self.precedes(vm, 0, self.length - 1)? {
                         return Err(vm.error("invalid order function for sorting"));
                     }
-                    let bytes = self.length.saturating_mul(2 * size_of::<u32>());
-                    if bytes > vm.heap.limit() {
-                        return Err(vm.out_of_memory());
-                    }
-                    vm.hold(bytes);
-                    vm.charge(16);
                     (self.ordered, self.at, self.level) = (self.at, 0, (self.length - 1).ilog2());
-                    Stage::Number
+                    self.stage = Stage::Number;
                 }
                 Stage::Number => {
                     self.number(vm)?;
-                    if self.ordered == self.length { Stage::Arrange } else { Stage::Merge }
+                    self.at = 0;
+                    self.stage = if self.ordered == self.length { Stage::Arrange } else { Stage::Merge };
                 }
-                Stage::Merge => {
-                    self.merge(vm)?;
-                    self.left = 0;
-                    Stage::Arrange
-                }
+                Stage::Merge => return self.step(vm),
                 Stage::Arrange => {
                     self.arrange(vm)?;
                     return vm.give_all([]);
@@ -145,13 +172,36 @@ impl Task for MergeSort {
             }
         }
     }
-}
 
-impl MergeSort {
-    #[inline(never)]
+    /// The outcome of the comparison that the sort suspended for, if it did.
+    #[inline(always)]
+    fn answer(&mut self, vm: &mut Machine) -> Option<bool> {
+        std::mem::take(&mut self.is_comparing).then(|| vm.take_answer().is_some_and(Value::is_true))
+    }
+
+    /// Starts to find out whether the item at one position belongs before that at another.
+    #[inline(always)]
+    fn compare(&mut self, vm: &mut Machine, one: usize, other: usize) -> Result<bool, Fault> {
+        vm.checkpoint()?;
+        let (values, comparator) = (pair(vm, one, other)?, vm.slot(COMPARATOR));
+        vm.charge(6);
+        self.is_comparing = true;
+        let precedes = if comparator.is_nil() {
+            vm.less_than(values[0], values[1])?
+        } else {
+            vm.call(comparator, &values)?.is_true()
+        };
+        self.is_comparing = false;
+        Ok(precedes)
+    }
+
+    fn precedes(&mut self, vm: &mut Machine, one: usize, other: usize) -> Result<bool, Fault> {
+        self.answer(vm).map_or_else(|| self.compare(vm, one, other), Ok)
+    }
+
     fn survey(&mut self, vm: &mut Machine) -> Result<(), Fault> {
         while self.at < self.length {
-            let descends = precedes(vm, self.at, self.at - 1)?;
+            let descends = self.precedes(vm, self.at, self.at - 1)?;
             if self.at > 1 && descends != self.is_descending {
                 break;
             }
@@ -160,31 +210,48 @@ impl MergeSort {
         Ok(())
     }
 
-    #[inline(never)]
     fn number(&mut self, vm: &mut Machine) -> Result<(), Fault> {
-        let reversed = if self.is_descending { self.ordered } else { 0 };
-        while self.order.len() < self.length {
-            vm.checkpoint()?;
-            let piece = self.order.len()..self.length.min(self.order.len() + PIECE);
-            vm.charge(piece.len() / 2);
-            self.order.reserve_exact(self.length - piece.start);
-            self.order.extend(piece.map(|at| if at < reversed { reversed - 1 - at } else { at } as u32));
+        if vm.slot(POSITIONS).is_nil() {
+            let bytes = self.length.saturating_mul(2 * size_of::<u32>()).max(SHORT_STRING + 1);
+            if bytes > vm.heap.limit() {
+                return Err(vm.out_of_memory());
+            }
+            vm.reserve(Str::footprint(bytes))?;
+            let string = vm.heap.draft_string(bytes);
+            vm.set_slot(POSITIONS, string);
         }
-        self.merged.reserve_exact(self.length);
+        let reversed = if self.is_descending { self.ordered } else { 0 };
+        while self.at < self.length {
+            vm.checkpoint()?;
+            let piece = self.at..self.length.min(self.at + PIECE);
+            vm.charge(4 + piece.len() / 2);
+            self.at = piece.end;
+            for (place, at) in positions(vm)[piece.clone()].iter_mut().zip(piece) {
+                *place = stored(if at < reversed { reversed - 1 - at } else { at });
+            }
+        }
         Ok(())
     }
 
+    /// A comparator's every return comes through here.
     #[inline(always)]
     fn merge(&mut self, vm: &mut Machine) -> Result<(), Fault> {
+        let mut takes_right = self.answer(vm);
         loop {
-            while self.left < self.middle && self.right < self.end {
-                let (left, right) = (self.order[self.left], self.order[self.right]);
-                let takes_right = precedes(vm, right as usize, left as usize)?;
-                self.merged.push(if takes_right { right } else { left });
+            let positions = positions(vm);
+            if let Some(takes_right) = takes_right {
+                positions[self.to] = positions[if takes_right { self.right } else { self.left }];
+                self.to += 1;
                 self.left += usize::from(!takes_right);
                 self.right += usize::from(takes_right);
             }
-            if !self.next_merge(vm)? {
+            takes_right = if self.left < self.middle && self.right < self.end {
+                let (left, right) = (read(positions[self.left]), read(positions[self.right]));
+                Some(self.compare(vm, right, left)?)
+            } else if self.next_merge(vm)? {
+                None
+            } else {
+                (self.stage, self.left) = (Stage::Arrange, 0);
                 return Ok(());
             }
         }
@@ -197,68 +264,58 @@ impl MergeSort {
             while *next < end {
                 vm.checkpoint()?;
                 let count = PIECE.min(end - *next);
-                self.merged.extend_from_slice(&self.order[*next..][..count]);
+                positions(vm).copy_within(*next..*next + count, self.to);
                 vm.charge(3 + count / 8);
-                *next += count;
+                (*next, self.to) = (*next + count, self.to + count);
             }
         }
-        if self.end == self.length {
-            std::mem::swap(&mut self.order, &mut self.merged);
+        if self.run == 1 << self.level {
+            (self.from, self.to) = (self.length - self.from, self.from);
             if self.level == 0 {
                 return Ok(false);
             }
-            self.merged.clear();
-            (self.level, self.run, self.end) = (self.level - 1, 0, 0);
+            (self.level, self.run) = (self.level - 1, 0);
         }
-        let boundary = |half: usize| ((half as u64 * self.length as u64) >> (self.level + 1)) as usize;
-        let (middle, end) = (boundary(2 * self.run + 1), boundary(2 * self.run + 2));
-        let middle = if end <= self.ordered { end } else { middle };
-        (self.left, self.middle, self.right, self.end) = (self.end, middle, middle, end);
+        let [start, middle, end] = [0, 1, 2]
+            .map(|half| (((2 * self.run + half) as u64 * self.length as u64) >> (self.level + 1)) as usize);
+        let middle = self.from + if end <= self.ordered { end } else { middle };
+        (self.left, self.middle, self.right, self.end) = (self.from + start, middle, middle, self.from + end);
         self.run += 1;
         Ok(true)
     }
 
     /// Follows each cycle of the permutation, from the position `at`. A position that is filled points to itself.
-    #[inline(never)]
     fn arrange(&mut self, vm: &mut Machine) -> Result<(), Fault> {
         while self.at < self.length {
-            if self.swap == Swap::ReadFirst {
-                vm.checkpoint()?;
-            }
-            let (place, source) = (self.left, self.order[self.left] as usize);
+            vm.checkpoint()?;
+            let (place, source) = (self.left, read(positions(vm)[self.from + self.left]));
             if source == self.at || source == place {
                 self.at += 1;
                 self.left = self.at;
             } else {
-                self.exchange(vm, place as i64 + 1, source as i64 + 1)?;
+                self.exchange(vm, place, source)?;
                 self.left = source;
             }
-            self.order[place] = place as u32;
+            positions(vm)[self.from + place] = stored(place);
             vm.charge(2);
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn exchange(&mut self, vm: &mut Machine, first: i64, second: i64) -> Result<(), Fault> {
-        let (list, arguments) = (vm.argument(1), vm.argument_count());
-        for (access, index, next) in
-            [(Swap::ReadFirst, first, Swap::ReadSecond), (Swap::ReadSecond, second, Swap::WriteFirst)]
-        {
-            if self.swap == access {
-                let value = item(vm, list, index)?;
-                vm.push(value);
-                self.swap = next;
-            }
+    fn exchange(&mut self, vm: &mut Machine, one: usize, other: usize) -> Result<(), Fault> {
+        if self.swap == Swap::Read {
+            pair(vm, one, other)?.into_iter().for_each(|value| vm.push(value));
+            self.swap = Swap::WriteFirst;
         }
         if self.swap == Swap::WriteFirst {
-            set_item(vm, list, first, vm.slot(arguments + 2))?;
+            set_item(vm, vm.slot(LIST), one as i64 + 1, vm.slot(POSITIONS + 2))?;
             self.swap = Swap::WriteSecond;
         }
-        set_item(vm, list, second, vm.slot(arguments + 1))?;
-        vm.set_height(arguments);
+        set_item(vm, vm.slot(LIST), other as i64 + 1, vm.slot(POSITIONS + 1))?;
+        vm.set_height(POSITIONS);
         vm.charge(8);
-        self.swap = Swap::ReadFirst;
+        self.swap = Swap::Read;
         Ok(())
     }
 }

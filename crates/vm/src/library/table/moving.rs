@@ -2,7 +2,7 @@
 
 use super::PIECE;
 use super::list::{Use, check, checked_length, item, plain_items, set_item};
-use crate::heap::Value;
+use crate::heap::{Event, Heap, Value};
 use crate::machine::{Fault, Machine, Outcome, Task};
 
 /// A copy in progress of `left` items of the first argument, from the index `from` on, to the index `to` on.
@@ -30,6 +30,19 @@ impl Transfer {
         (self.from.wrapping_add_unsigned(skipped), self.to.wrapping_add_unsigned(skipped))
     }
 
+    /// The most items that are worth trying to copy at once: going forwards, no more than both arrays have left.
+    #[inline(always)]
+    fn room(&self, vm: &Machine, source: Value, target: Value) -> u64 {
+        let after = |list: Value, index: i64| {
+            list.as_table().map_or(0, |table| (table.size(&vm.heap) as u64 + 1).saturating_sub(index as u64))
+        };
+        if self.is_backwards {
+            PIECE as u64
+        } else {
+            after(source, self.from).min(after(target, self.to)).min(PIECE as u64)
+        }
+    }
+
     #[inline(always)]
     fn advance(&mut self, count: u64) {
         self.left -= count;
@@ -51,7 +64,7 @@ impl Transfer {
         vm.checkpoint()?;
         let source = vm.argument(1);
         if !self.is_carrying {
-            let count = self.left.min(PIECE as u64);
+            let count = self.left.min(self.room(vm, source, target)).max(1);
             let (from, to) = self.next(count);
             if let Some(destination) = plain_items(vm, target, Use::Write, to, count as usize)
                 && let Some(items) = plain_items(vm, source, Use::Read, from, count as usize)
@@ -74,7 +87,38 @@ impl Transfer {
     }
 }
 
+/// Appends to a plain list whose array has room.
+#[inline(always)]
+fn push(heap: &mut Heap, list: Value, value: Value) -> Option<()> {
+    let table = list
+        .as_table()
+        .filter(|table| table.ignores(heap, Event::Len) && table.ignores(heap, Event::NewIndex))?;
+    let length = table.quick_length(heap)?;
+    table.item(heap, length + 1)?.set(heap, value);
+    Some(())
+}
+
+/// Takes the last item of a plain list that has one.
+#[inline(always)]
+pub(super) fn pop(heap: &mut Heap, list: Value) -> Option<Value> {
+    let table = list.as_table().filter(|table| table.ignores(heap, Event::Len))?;
+    let length = table.quick_length(heap)?;
+    let slot = table.item(heap, length)?;
+    let last = slot.get(heap);
+    slot.set(heap, Value::NIL);
+    Some(last)
+}
+
 pub(super) fn insert(vm: &mut Machine) -> Outcome {
+    let (list, value) = (vm.argument(1), vm.argument(2));
+    if vm.argument_count() == 2 && !vm.has_answer() && push(&mut vm.heap, list, value).is_some() {
+        return vm.give_all([]);
+    }
+    insert_anywhere(vm)
+}
+
+#[inline(never)]
+fn insert_anywhere(vm: &mut Machine) -> Outcome {
     let end = checked_length(vm, &[Use::Read, Use::Write])?.wrapping_add(1);
     let index = match vm.argument_count() {
         2 => end,
