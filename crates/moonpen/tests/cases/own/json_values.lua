@@ -32,11 +32,14 @@ for padding = 0, 3 do
   same('{"' .. long .. '":"' .. long .. '"}')
 end
 
-for _, count in ipairs { 63, 64, 65, 128, 129, 1200 } do
+for _, count in ipairs { 63, 64, 65, 128, 129, 2100 } do
   local items, fields = {}, {}
   for i = 1, count do items[i], fields[i] = i, '"key' .. count - i .. '":[' .. i .. "]" end
   same("[" .. table.concat(items, ",") .. "]")
-  same("{" .. table.concat(fields, ",") .. "}")
+  local text = "{" .. table.concat(fields, ",") .. "}"
+  same(text)
+  local object = json.decode(text)
+  for i = 1, count do assert(object["key" .. count - i][1] == i) end
 end
 same(("["):rep(1000) .. ("]"):rep(1000))
 same((" "):rep(20000) .. "1" .. (" "):rep(8192), "1")

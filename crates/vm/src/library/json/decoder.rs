@@ -7,7 +7,7 @@ use super::location::{Flaw, report};
 use super::numbers::read_number;
 use super::strings::{needs_escape, plain_run, read_escape};
 use super::{MAX_DEPTH, Setback, array_marker, json_null};
-use crate::heap::{Key, Str, Table, Tag, Value};
+use crate::heap::{Key, Str, Table, Value};
 use crate::machine::{Fault, Machine, Outcome, Task};
 
 /// How many values may wait for one table. It is even, as keys count.
@@ -286,7 +286,8 @@ impl Decoder {
         } else {
             self.take_fields(vm, table, waiting)?
         }
-        vm.charge(waiting);
+        // The keys of a large object are scattered over more memory than the processor's cache holds.
+        vm.charge(if is_array || waiting < BATCH { waiting } else { 12 * waiting });
         vm.set_height(place);
         self.open.taken = 0;
         Ok(())
@@ -311,10 +312,10 @@ impl Decoder {
         let open = &mut self.open;
         while open.taken < waiting {
             let (key, value) = (vm.slot(open.place + open.taken + 1), vm.slot(open.place + open.taken + 2));
-            let new_name = key
-                .as_string()
-                .filter(|&name| key.tag() == Tag::SHORT && table.field(&vm.heap, name).is_nil());
-            match new_name.and_then(|name| table.append(&mut vm.heap, Key::field(name))) {
+            let name = Key::new(&vm.heap, key).ok();
+            match name
+                .and_then(|name| table.find(&vm.heap, name).or_else(|| table.append(&mut vm.heap, name)))
+            {
                 Some(slot) => slot.set(&mut vm.heap, value),
                 None => {
                     vm.checkpoint()?;
