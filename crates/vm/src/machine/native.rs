@@ -172,7 +172,7 @@ impl Machine {
     /// Calls a function and gives its first result.
     #[inline]
     pub fn call(&mut self, function: impl Into<Value>, arguments: &[Value]) -> Result<Value, Fault> {
-        self.answer.take().ok_or_else(|| self.call_out(function.into(), arguments, Then::Answer))
+        self.answer.take().ok_or_else(|| self.call_for_answer(function.into(), arguments))
     }
 
     /// The result of the call that the function suspended for. A request that might not come to the same call
@@ -188,9 +188,10 @@ impl Machine {
         self.answer.is_some()
     }
 
-    #[inline]
-    fn call_out(&mut self, function: Value, arguments: &[Value], then: Then) -> Fault {
-        self.callout = Some((self.thread.top, then));
+    /// Suspends a task to call a function. Its next step takes the first result with [`Machine::take_answer`].
+    #[inline(always)]
+    pub fn call_for_answer(&mut self, function: Value, arguments: &[Value]) -> Fault {
+        self.callout = Some((self.thread.top, Then::Answer));
         self.push(function);
         for &argument in arguments {
             self.push(argument);

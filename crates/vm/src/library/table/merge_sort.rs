@@ -117,17 +117,20 @@ fn pair(vm: &mut Machine, one: usize, other: usize) -> Result<[Value; 2], Fault>
     {
         return Ok([one, other]);
     }
-    pair_by_metamethods(vm, one, other)
+    push_pair(vm, one, other)?;
+    let second = vm.pop();
+    Ok([vm.pop(), second])
 }
 
-#[inline(never)]
-fn pair_by_metamethods(vm: &mut Machine, one: usize, other: usize) -> Result<[Value; 2], Fault> {
+#[cold]
+fn push_pair(vm: &mut Machine, one: usize, other: usize) -> Result<(), Fault> {
     if vm.height() == POSITIONS {
         let value = item(vm, vm.slot(LIST), one as i64 + 1)?;
         vm.push(value);
     }
     let value = item(vm, vm.slot(LIST), other as i64 + 1)?;
-    Ok([vm.pop(), value])
+    vm.push(value);
+    Ok(())
 }
 
 impl Task for MergeSort {
@@ -186,11 +189,10 @@ impl MergeSort {
         let (values, comparator) = (pair(vm, one, other)?, vm.slot(COMPARATOR));
         vm.charge(6);
         self.is_comparing = true;
-        let precedes = if comparator.is_nil() {
-            vm.less_than(values[0], values[1])?
-        } else {
-            vm.call(comparator, &values)?.is_true()
-        };
+        if !comparator.is_nil() {
+            return Err(vm.call_for_answer(comparator, &values));
+        }
+        let precedes = vm.less_than(values[0], values[1])?;
         self.is_comparing = false;
         Ok(precedes)
     }
