@@ -37,6 +37,7 @@ impl Task for Normalise {
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         let table = vm.argument(1);
         while self.read < PARTS.len() {
+            vm.checkpoint()?;
             self.parts[self.read] = read_part(vm, table, PARTS[self.read])?;
             vm.charge(FIELD_COST);
             self.read += 1;
@@ -47,6 +48,7 @@ impl Task for Normalise {
             return Err(vm.error("time result cannot be represented in this installation"));
         };
         for &(name, value) in &moment.fields()[self.written..] {
+            vm.checkpoint()?;
             let name = vm.heap.string(name.as_bytes());
             vm.set(table, name, value)?;
             vm.charge(FIELD_COST);
