@@ -5,13 +5,13 @@
 //! record templates and inner functions directly, in `y`; jumps are in bytes from themselves; and field accesses keep a hint in
 //! the low half of `x` and the name's filter bit in `c`.
 
-use moonpen_compiler::{Capture, CaptureSource, Function, Instruction, Op, opcode};
+use moonpen_compiler::{Capture, CaptureSource, Function, Instruction, Op};
 
-use super::Heap;
 use super::space::{KIND, Space, aligned, block, block_mut, read32, read64, write32};
 use super::string::{FILTER_BIT, Str};
 use super::table::{Field, Table};
 use super::value::{Tag, Value};
+use super::{Heap, forms};
 
 const PARAMETERS: usize = 1;
 const REGISTERS: usize = 2;
@@ -32,18 +32,13 @@ pub(super) const Y: usize = 8;
 
 /// Whether `y` refers to an object, or is zero until it does.
 #[inline]
-pub(super) fn holds_object(op: u8) -> bool {
-    use opcode::*;
-    #[expect(non_upper_case_globals)]
-    let holds = matches!(op, LoadString | JumpIfEqString | NewRecord | Closure) || names_field(op);
-    holds
+pub(super) fn holds_object(op: Op) -> bool {
+    matches!(op, Op::LoadString | Op::JumpIfEqString | Op::NewRecord | Op::Closure) || names_field(op)
 }
 
 #[inline]
-#[expect(non_upper_case_globals)]
-fn names_field(op: u8) -> bool {
-    use opcode::*;
-    matches!(op, GetField | GetUpField | Method | SetField | SetUpField | SetFieldK)
+fn names_field(op: Op) -> bool {
+    matches!(op, Op::GetField | Op::GetUpField | Op::Method | Op::SetField | Op::SetUpField | Op::SetFieldK)
 }
 
 fn jumps(op: Op) -> bool {
@@ -123,17 +118,17 @@ impl Code {
         }
     }
 
-    /// Writes the next instruction. `object` is the string or template that it names, if any.
+    /// Writes the first of the instructions that remain. `object` is the string or template that it names, if any.
     #[inline]
-    pub fn link(self, space: &mut Space, instruction: Instruction, object: Option<Value>) {
-        let Instruction { op, a, b, mut c, mut x, mut y } = instruction;
+    pub fn link(self, space: &mut Space, remaining: &[Instruction], object: Option<Value>) {
+        let Instruction { op, a, b, mut c, mut x, mut y } = remaining[0];
         if jumps(op) {
             x = x.wrapping_add(1).wrapping_mul(INSTRUCTION_BYTES as u32);
         }
-        if holds_object(op as u8) {
+        if holds_object(op) {
             y = object.map_or(0, Value::offset);
         }
-        if names_field(op as u8) {
+        if names_field(op) {
             c = Str::short(y).header(space)[FILTER_BIT];
         } else if op == Op::LoadString {
             c = space[y as usize + KIND];
@@ -141,7 +136,7 @@ impl Code {
         let linked = self.linked(space);
         let stored =
             block_mut::<INSTRUCTION_BYTES, _>(space, self.entry().0 as usize + linked * INSTRUCTION_BYTES);
-        stored[..X].copy_from_slice(&[op as u8, a, b, c]);
+        stored[..X].copy_from_slice(&[forms::choose(remaining), a, b, c]);
         write32(stored, X, x);
         write32(stored, Y, y);
         write32(space, self.0 as usize + LINKED, linked as u32 + 1);
@@ -158,7 +153,7 @@ impl Code {
 }
 
 fn footprint(instructions: usize, captures: usize) -> usize {
-    aligned(HEADER + instructions * INSTRUCTION_BYTES + 2 * captures)
+    aligned(HEADER + instructions * INSTRUCTION_BYTES + (2 * captures).max(INSTRUCTION_BYTES))
 }
 
 impl From<Code> for Value {
@@ -212,7 +207,22 @@ impl Pc {
 
     #[inline(always)]
     pub fn fetch(self, space: &Space) -> Operands<'_> {
-        Operands(block(space, self.0 as usize))
+        Operands(block(space, self.0 as usize), None)
+    }
+
+    /// The same, having made sure that the next instruction can be read too. Code ends with room for one.
+    #[inline(always)]
+    pub fn fetch_ahead(self, space: &Space) -> Operands<'_> {
+        Operands(block(block::<{ 2 * INSTRUCTION_BYTES }, _>(space, self.0 as usize), 0), None)
+    }
+
+    /// The next instruction, which needs no check of its own after [`Pc::fetch_ahead`].
+    #[inline(always)]
+    pub fn fetch_second(self, space: &Space) -> Operands<'_> {
+        Operands(
+            block(block::<{ 2 * INSTRUCTION_BYTES }, _>(space, self.0 as usize), INSTRUCTION_BYTES),
+            None,
+        )
     }
 
     #[inline(always)]
@@ -245,12 +255,18 @@ impl Pc {
 
 /// A linked instruction, read where it lies so that each handler loads only the fields that it uses.
 #[derive(Clone, Copy)]
-pub struct Operands<'a>(&'a [u8; INSTRUCTION_BYTES]);
+pub struct Operands<'a>(&'a [u8; INSTRUCTION_BYTES], Option<u8>);
 
 impl Operands<'_> {
     #[inline(always)]
     pub fn opcode(self) -> u8 {
         self.0[0]
+    }
+
+    /// The operation, whatever form the opcode stands for.
+    #[inline(always)]
+    pub fn op(self) -> Op {
+        forms::operation(self.opcode())
     }
 
     #[inline(always)]
@@ -265,7 +281,14 @@ impl Operands<'_> {
 
     #[inline(always)]
     pub fn c(self) -> u8 {
-        self.0[3]
+        self.1.unwrap_or(self.0[3])
+    }
+
+    /// Lets the optimiser know what `c` is.
+    #[inline(always)]
+    pub fn knowing_c(self, c: u8) -> Self {
+        debug_assert_eq!(c, self.c());
+        Operands(self.0, Some(c))
     }
 
     #[inline(always)]

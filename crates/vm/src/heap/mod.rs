@@ -14,6 +14,7 @@ mod closure;
 mod code;
 mod collector;
 mod entries;
+pub mod forms;
 mod hash;
 mod interner;
 mod items;

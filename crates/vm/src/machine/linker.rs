@@ -78,10 +78,10 @@ impl Linker {
         }
         let code =
             vm.slot(vm.height() - usize::from(self.copied.is_some())).as_code().expect("it was pushed above");
-        for &instruction in &function.code[code.linked(&vm.heap)..] {
+        for next in code.linked(&vm.heap)..function.code.len() {
             vm.checkpoint()?;
-            let object = self.object(vm, &program, instruction)?;
-            code.link(&mut vm.heap, instruction, object);
+            let object = self.object(vm, &program, function.code[next])?;
+            code.link(&mut vm.heap, &function.code[next..], object);
             vm.charge(if object.is_some() { 6 } else { 1 });
         }
         vm.pop();

@@ -85,8 +85,7 @@ impl Machine {
     #[inline(never)]
     pub(super) fn arithmetic(&mut self, at: Pc) -> Result<(), Fault> {
         let instruction = at.fetch(&self.heap);
-        let (operator, operands) =
-            form(Op::ALL[usize::from(instruction.opcode())]).expect("it is arithmetic");
+        let (operator, operands) = form(instruction.op()).expect("it is arithmetic");
         let register = |register: u8| self.thread.stack[self.base + usize::from(register)];
         let (destination, first) = (instruction.a(), register(instruction.b()));
         let (left, right) = match operands {

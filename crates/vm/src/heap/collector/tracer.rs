@@ -359,7 +359,7 @@ impl<'a> Tracer<'a> {
         self.work += now / 2;
         for at in (to..to + bytes).step_by(INSTRUCTION_BYTES) {
             let instruction = Pc(at as u32).fetch(self.new);
-            if code::holds_object(instruction.opcode()) && instruction.y() != 0 {
+            if code::holds_object(instruction.op()) && instruction.y() != 0 {
                 let object = self.forward(instruction.y());
                 write32(self.new, at + code::Y, object);
             }

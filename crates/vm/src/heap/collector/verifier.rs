@@ -76,8 +76,7 @@ fn inspect(space: &Space, at: u32, references: &mut Vec<Value>) -> usize {
         Tag::CODE => {
             let pcs = std::iter::successors(Some(Code(at).entry()), |pc| Some(pc.next()));
             let instructions = pcs.take(Code(at).linked(space)).map(|pc: Pc| pc.fetch(space));
-            let objects =
-                instructions.filter(|linked| code::holds_object(linked.opcode()) && linked.y() != 0);
+            let objects = instructions.filter(|linked| code::holds_object(linked.op()) && linked.y() != 0);
             references
                 .extend(objects.map(|linked| Value::object(Tag(space[linked.y() as usize]), linked.y())));
             Code(at).bytes(space)

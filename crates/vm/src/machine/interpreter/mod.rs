@@ -5,7 +5,7 @@
 //! borrows them afresh. That keeps its state in machine registers: there are just enough, so the frame's base and
 //! closure stay in the machine.
 //!
-//! Each instruction is written once, as an arm of the macro `execute`, so that the pairs of [`fusion`] can run two of
+//! Each instruction is written once, as an arm of the macro `execute`, so that the pairs of [`forms`](crate::heap::forms) can run two of
 //! them for one dispatch.
 
 #![expect(unreachable_code, reason = "some instructions never fall through")]
@@ -14,7 +14,7 @@
 mod lookups;
 mod quick;
 
-use std::hint::{black_box, cold_path};
+use std::hint::cold_path;
 
 use moonpen_compiler::opcode::*;
 use moonpen_compiler::{Literal, OPEN, Operator};
@@ -25,6 +25,7 @@ use super::intrinsics::Intrinsic;
 use super::loops::last_pass;
 use super::thread::{Frame, Then, WINDOW};
 use super::{Fault, Machine};
+use crate::heap::forms::{FLOAT, INTEGER, form, with_forms};
 use crate::heap::{Event, Next, Slot, Space, Table, Tag, Value, block_mut, corrupt};
 
 /// Tables up to this size are made without asking for room.
@@ -97,8 +98,7 @@ impl Machine {
                     ($i:ident, $holds:expr) => {{
                         let holds: bool = $holds;
                         if holds == ($i.c() != 0) {
-                            // Without this the jump becomes a conditional move, which stalls the next fetch.
-                            black_box(());
+                            quick::keep_apart();
                             go_to!(pc.jump($i.x()))
                         }
                     }};
@@ -114,13 +114,29 @@ impl Machine {
                     }};
                 }
                 macro_rules! arithmetic {
-                    ($i:ident, $operator:ident, $left:expr, $right:expr) => {
-                        if !quick::arithmetic(Operator::$operator, $left, $right, |result| {
-                            r![$i.a()] = result
-                        }) {
+                    ($i:ident, $operator:ident, $left:expr, $right:expr) => {{
+                        let (operator, left, right): (_, &Value, &Value) = (Operator::$operator, &$left, &$right);
+                        // Each pair of types stores on a path of its own, which makes the result's tag a constant.
+                        if let Some(left) = left.as_integer()
+                            && let Some(right) = right.as_integer()
+                            && let Some(result) = quick::on_integers(operator, left, right)
+                        {
+                            r![$i.a()] = result;
+                            quick::keep_apart();
+                        } else if let Some(left) = left.as_float()
+                            && let Some(right) = right.as_float()
+                            && let Some(result) = quick::on_floats(operator, left, right)
+                        {
+                            r![$i.a()] = result;
+                            quick::keep_apart();
+                        } else if let Some((left, right)) = quick::mixed(left, right)
+                            && let Some(result) = quick::on_floats(operator, left, right)
+                        {
+                            r![$i.a()] = result;
+                        } else {
                             slowly!(arithmetic(at = pc))
                         }
-                    };
+                    }};
                 }
                 macro_rules! order {
                     ($i:ident, $relation:ident, $holds:tt) => {{
@@ -603,12 +619,25 @@ impl Machine {
                 }
 
                 macro_rules! dispatch {
-                    ($($op:ident)+) => {{
-                        let i = pc.fetch(space);
+                    (
+                        [$($op:ident)+]
+                        $($form:ident = $first:ident $(($first_c:tt))? $(, $second:ident $(($second_c:tt))?)?;)+
+                    ) => {{
+                        let i = pc.fetch_ahead(space);
                         match i.opcode() {
                             $($op => {
                                 execute!($op, i);
-                                black_box(());
+                                quick::keep_apart();
+                            })+
+                            $(form::$form => {
+                                $(let i = i.knowing_c($first_c);)?
+                                execute!($first, i);
+                                $(
+                                    let i = pc.fetch_second(space) $(.knowing_c($second_c))?;
+                                    pc = pc.next();
+                                    execute!($second, i);
+                                )?
+                                quick::keep_apart();
                             })+
                             // Naming every byte, where `_` would do, spares the jump table its range check.
                             #[expect(unreachable_patterns)]
@@ -616,7 +645,7 @@ impl Machine {
                         }
                     }};
                 }
-                dispatch!(
+                with_forms!(dispatch [
                     Move Load LoadString LoadNil GetUp NewCell GetCell SetCell GetUpCell SetUpCell Closure
                     GetIndex GetUpIndex GetItem GetField GetUpField Method
                     SetIndex SetUpIndex SetIndexK SetItem SetField SetUpField SetFieldK
@@ -628,7 +657,7 @@ impl Machine {
                     JumpIfLt JumpIfLe JumpIfLtI JumpIfLeI JumpIfGtI JumpIfGeI
                     Loop Charge ForPrepare ForLoop IterPrepare IterNext IterLoop MarkClose Close
                     Call CallUp TailCall Return0 Return1 Return Vararg
-                );
+                ]);
                 pc = pc.next();
             };
             if let Err(fault) = outcome {

@@ -8,32 +8,35 @@ use crate::meter::Meter;
 
 type Registers = [Value; WINDOW];
 
-/// Applies the operator to two numbers, unless that is an error or is slow enough to be charged for. Each kind of
-/// result is stored on a path of its own, so that its tag is a constant.
+/// Emits nothing, but keeps the optimiser from merging the path that it ends with a similar one, which would cost a
+/// jump, and from turning a branch into a conditional move, which would stall the next fetch.
 #[inline(always)]
-pub fn arithmetic(operator: Operator, left: Value, right: Value, store: impl FnOnce(Value)) -> bool {
-    let (left, right) = if let Some(left) = left.as_integer() {
-        match right.as_integer() {
-            Some(right) if operator == Operator::Pow => (left as f64, right as f64),
-            Some(right) => {
-                return operator.on_integers(left, right).map(|result| store(result.into())).is_some();
-            }
-            None => match right.as_float() {
-                Some(right) => (left as f64, right),
-                None => return false,
-            },
-        }
-    } else if let Some(left) = left.as_float() {
-        match (right.as_float(), right.as_integer()) {
-            (Some(right), _) => (left, right),
-            (_, Some(right)) => (left, right as f64),
-            _ => return false,
-        }
-    } else {
-        return false;
-    };
+pub fn keep_apart() {
+    std::hint::black_box(());
+}
+
+/// Applies the operator, unless that is an error or is slow enough to be charged for.
+#[inline(always)]
+pub fn on_integers(operator: Operator, left: i64, right: i64) -> Option<Value> {
+    match operator {
+        Operator::Pow => on_floats(operator, left as f64, right as f64),
+        _ => operator.on_integers(left, right).map(Value::from),
+    }
+}
+
+#[inline(always)]
+pub fn on_floats(operator: Operator, left: f64, right: f64) -> Option<Value> {
     let is_slow = operator == Operator::Mod || operator == Operator::Pow && right != 2.0;
-    !is_slow && operator.on_floats(left, right).map(|result| store(result.into())).is_some()
+    if is_slow { None } else { operator.on_floats(left, right).map(Value::from) }
+}
+
+/// An integer and a float, in either order, as floats.
+#[inline(always)]
+pub fn mixed(left: &Value, right: &Value) -> Option<(f64, f64)> {
+    match left.as_float() {
+        Some(left) => Some((left, right.as_integer()? as f64)),
+        None => Some((left.as_integer()? as f64, right.as_float()?)),
+    }
 }
 
 /// Whether two values are equal, unless that takes more than a look at them.
