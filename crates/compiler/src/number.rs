@@ -113,7 +113,7 @@ impl Operator {
             Self::Mul => a * b,
             Self::Div => a / b,
             Self::Mod => float_modulo(a, b),
-            Self::FloorDiv => (a / b).floor(),
+            Self::FloorDiv => floor(a / b),
             Self::Pow if b == 2.0 => a * a,
             Self::Pow => power(a, b),
             Self::Negate => -a,
@@ -145,6 +145,18 @@ fn shift_left(value: i64, by: i64) -> i64 {
         0..64 => value << by,
         -63..0 => (value as u64 >> -by) as i64,
         _ => 0,
+    }
+}
+
+/// `f64::floor` is a call of the C library unless the build targets a recent processor.
+#[inline(always)]
+fn floor(float: f64) -> f64 {
+    const WHOLE_FROM: f64 = (1_u64 << 52) as f64;
+    if float.abs() < WHOLE_FROM {
+        let whole = float as i64 as f64;
+        (if whole > float { whole - 1.0 } else { whole }).copysign(float)
+    } else {
+        float
     }
 }
 

@@ -1,5 +1,6 @@
 //! The length of a table: an index whose value is not nil and whose successor's is, or zero.
 
+use super::names::Event;
 use super::space::{Space, read32, write32};
 use super::table::{BORDER_HINT, Table};
 
@@ -23,6 +24,13 @@ impl Table {
         };
         write32(self.header_mut(space), BORDER_HINT, length as u32);
         Some(length as i64)
+    }
+
+    /// Whether `ipairs` is sure to stop at `index`, given that the array has no value for it.
+    #[inline(always)]
+    pub fn ends_before(self, space: &Space, index: i64) -> bool {
+        (self.item(space, index).is_some() || !self.has_integer_entries(space))
+            && self.ignores(space, Event::Index)
     }
 
     /// The length, and how many places had to be looked at.

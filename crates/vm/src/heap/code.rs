@@ -5,7 +5,7 @@
 //! record templates and inner functions directly, in `y`; jumps are in bytes from themselves; and field accesses keep a hint in
 //! the low half of `x` and the name's filter bit in `c`.
 
-use moonpen_compiler::{Capture, CaptureSource, Function, Instruction, Op};
+use moonpen_compiler::{Capture, CaptureSource, Function, Instruction, OPEN, Op};
 
 use super::space::{KIND, Space, aligned, block, block_mut, read32, read64, write32};
 use super::string::{FILTER_BIT, Str};
@@ -130,6 +130,9 @@ impl Code {
         }
         if names_field(op) {
             c = Str::short(y).header(space)[FILTER_BIT];
+        } else if op == Op::TailCall {
+            // This is how it calls what is not a Lua function.
+            (c, x) = (OPEN, a.into());
         } else if op == Op::LoadString {
             c = space[y as usize + KIND];
         }

@@ -1,38 +1,42 @@
 //! The basic functions.
 
 use super::catalog::Constant;
-use crate::heap::{Key, Table, Tag, Value, known};
+use crate::heap::{Key, Space, Table, Tag, Value, known};
 use crate::host::Stream;
 use crate::machine::{Intrinsic, Machine, Native, Outcome, Task, shortcut};
 use moonpen_compiler::MAX_NUMERAL;
 
 pub const FUNCTIONS: &[Native] = &[
-    Native::new("assert", assert),
+    Native::new("assert", assert).or(shortcut!(|_, _|
+        [value] => value.is_true().then_some(value),
+        [value, message] => value.is_true().then_some([value, message]),
+    )),
     Native::new("error", error),
-    Native::new("getmetatable", get_metatable).or(shortcut!(|heap, [value]| {
-        let metatable = value.as_table()?.metatable(heap);
-        metatable
-            .is_none_or(|metatable| metatable.field(heap, known!("__metatable")).is_nil())
-            .then_some(metatable)
-    })),
-    Native::new("ipairs", ipairs),
-    Native::new("pairs", pairs).yielding(),
+    Native::new("getmetatable", get_metatable).or(shortcut!(|heap, _|
+        [value] => Some(visible_metatable(heap, value.as_table()?.metatable(heap)))
+    )),
+    Native::new("ipairs", ipairs).or(shortcut!(|_, _| [list] => Some(ipairs_loop(list)))),
+    Native::new("pairs", pairs).yielding().or(shortcut!(|heap, _|
+        [table] => table.as_table()?.metatable(heap).is_none().then_some(pairs_loop(table))
+    )),
     Native::new("print", |vm| vm.start(Print { printed: 0 })),
     Native::new("rawequal", raw_equal),
-    Native::new("rawget", raw_get)
-        .or(shortcut!(|heap, [table, key]| Some(table.as_table()?.get(heap, Key::new(heap, key).ok()?)))),
+    Native::new("rawget", raw_get).or(shortcut!(|heap, _|
+        [table, key] => Some(table.as_table()?.get(heap, Key::new(heap, key).ok()?))
+    )),
     Native::new("rawlen", raw_length),
     Native::new("rawset", raw_set),
-    Native::new("select", select),
-    Native::new("setmetatable", set_metatable).or(shortcut!(|heap, [table, metatable]| {
-        let (table, metatable) =
-            (table.as_table().filter(|table| table.metatable(heap).is_none())?, metatable.as_table()?);
-        heap.set_metatable(table, Some(metatable));
+    Native::new("select", select).or(shortcut!(|heap, _|
+        [selector, ref rest @ ..] => asks_for_count(heap, selector).then_some(rest.len())
+    )),
+    Native::new("setmetatable", set_metatable).or(shortcut!(|heap, _| [table, metatable] => {
+        let table = table.as_table().filter(|table| table.metatable(heap).is_none())?;
+        heap.set_metatable(table, Some(metatable.as_table()?));
         Some(table)
     })),
     Native::new("tonumber", to_number),
     Native::new("tostring", to_string),
-    Native::new("type", type_of).or(shortcut!(|_, [value]| Some(value.type_of().string()))),
+    Native::new("type", type_of).or(shortcut!(|_, _| [value] => Some(value.type_of().string()))),
     Native::new("warn", warn),
 ];
 
@@ -57,8 +61,13 @@ fn error(vm: &mut Machine) -> Outcome {
 
 pub(super) fn get_metatable(vm: &mut Machine) -> Outcome {
     let value = vm.any(1)?;
-    let guard = vm.metamethod(value, known!("__metatable"));
-    vm.give(if guard.is_nil() { vm.metatable(value).into() } else { guard })
+    vm.give(visible_metatable(&vm.heap, vm.metatable(value)))
+}
+
+#[inline]
+fn visible_metatable(space: &Space, metatable: Option<Table>) -> Value {
+    let guard = metatable.map_or(Value::NIL, |metatable| metatable.field(space, known!("__metatable")));
+    if guard.is_nil() { metatable.into() } else { guard }
 }
 
 pub(super) fn set_metatable(vm: &mut Machine) -> Outcome {
@@ -75,14 +84,22 @@ pub(super) fn set_metatable(vm: &mut Machine) -> Outcome {
 
 fn ipairs(vm: &mut Machine) -> Outcome {
     let list = vm.any(1)?;
-    vm.give_all([Intrinsic::IpairsStep.into(), list, 0_i64.into()])
+    vm.give_all(ipairs_loop(list))
+}
+
+fn ipairs_loop(list: Value) -> [Value; 3] {
+    [Intrinsic::IpairsStep.into(), list, 0_i64.into()]
+}
+
+fn pairs_loop(table: Value) -> [Value; 3] {
+    [Intrinsic::Next.into(), table, Value::NIL]
 }
 
 fn pairs(vm: &mut Machine) -> Outcome {
     let value = vm.any(1)?;
     let handler = vm.metamethod(value, known!("__pairs"));
     if handler.is_nil() {
-        return vm.give_all([Intrinsic::Next.into(), value, Value::NIL]);
+        return vm.give_all(pairs_loop(value));
     }
     vm.set_height(0);
     vm.push(handler);
@@ -163,9 +180,14 @@ fn raw_set(vm: &mut Machine) -> Outcome {
     vm.give(table)
 }
 
+#[inline]
+fn asks_for_count(space: &Space, selector: Value) -> bool {
+    selector.as_string().is_some_and(|string| string.bytes(space).starts_with(b"#"))
+}
+
 fn select(vm: &mut Machine) -> Outcome {
     let count = vm.argument_count() as i64;
-    if vm.argument(1).as_string().is_some_and(|string| string.bytes(&vm.heap).starts_with(b"#")) {
+    if asks_for_count(&vm.heap, vm.argument(1)) {
         return vm.give(count - 1);
     }
     let index = vm.integer(1)?;

@@ -1,10 +1,10 @@
 //! Entering and leaving frames in full generality. The interpreter does the commonest cases itself.
 
-use moonpen_compiler::OPEN;
+use moonpen_compiler::{OPEN, Op};
 
 use super::thread::{Frame, Then, WINDOW};
 use super::{Fault, Machine};
-use crate::heap::{Closure, Value, known};
+use crate::heap::{Closure, Pc, Value, known};
 
 /// How many `__call`, `__index` or `__newindex` values one operation follows before it takes them for a loop.
 pub(super) const MAX_CHAIN: usize = 2000;
@@ -112,12 +112,24 @@ impl Machine {
         Ok(function)
     }
 
-    /// A call instruction: `count` arguments follow `slot`. A library function is run at once.
+    /// The call instruction `at`, whose function is in `R[a]`.
     #[inline(never)]
-    pub(super) fn call_from_lua(&mut self, slot: usize, count: u8, then: Then) -> Result<(), Fault> {
-        if count != OPEN {
-            self.thread.top = slot + 1 + usize::from(count);
+    pub(super) fn call_instruction(&mut self, at: Pc) -> Result<(), Fault> {
+        let instruction = at.fetch(&self.heap);
+        let slot = self.base + usize::from(instruction.a());
+        let then = Then::Registers { count: instruction.c(), destination: instruction.destination() };
+        if instruction.b() != OPEN {
+            self.thread.top = slot + 1 + usize::from(instruction.b());
         }
+        if instruction.opcode() == Op::TailCall as u8 && self.tail_call(slot)? {
+            return Ok(());
+        }
+        self.call_from_lua(slot, then)
+    }
+
+    /// Calls the value at `slot`, with the values up to the top as arguments. A library function is run at once.
+    #[inline(always)]
+    pub(super) fn call_from_lua(&mut self, slot: usize, then: Then) -> Result<(), Fault> {
         let Some(id) = self.native_id(self.thread.stack[slot]) else { return self.enter(slot, then) };
         self.enter_native(id, slot, then)?;
         self.start_native(id, slot + 1)
@@ -140,20 +152,13 @@ impl Machine {
         self.enter(slot, then)
     }
 
-    /// The `TailCall` instruction.
-    #[inline(never)]
-    pub(super) fn tail_call(&mut self, register: u8, count: u8) -> Result<(), Fault> {
-        let slot = self.base + usize::from(register);
-        if count != OPEN {
-            self.thread.top = slot + 1 + usize::from(count);
-        }
+    /// Puts the function at `slot` in the running one's place, if it is a Lua function.
+    fn tail_call(&mut self, slot: usize) -> Result<bool, Fault> {
         let mut function = self.thread.stack[slot];
         if !function.is_function() {
             function = self.resolve_callable(slot)?;
         }
-        let Some(closure) = function.as_closure() else {
-            return self.call_from_lua(slot, OPEN, Then::Registers { destination: register, count: OPEN });
-        };
+        let Some(closure) = function.as_closure() else { return Ok(false) };
         // An overflow must be raised while the caller is still there.
         self.reserve_frame(self.thread.top + WINDOW)?;
         let frame = self.thread.frame();
@@ -162,7 +167,7 @@ impl Machine {
         move_down(&mut self.thread.stack, slot, origin, count);
         self.thread.top = origin + count;
         self.thread.frames.pop();
-        self.enter_closure(closure, origin, frame.then, Frame::TAIL)
+        self.enter_closure(closure, origin, frame.then, Frame::TAIL).map(|()| true)
     }
 
     /// Where the frame's function was when it was called.

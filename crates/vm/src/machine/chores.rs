@@ -149,7 +149,12 @@ impl Machine {
             threads: &mut self.threads,
             programs: &mut self.programs,
             current: self.current,
-            tables: [&mut self.globals, &mut self.registry, &mut self.string_metatable],
+            tables: [
+                &mut self.globals,
+                &mut self.registry,
+                &mut self.string_metatable,
+                &mut self.string_stand_in,
+            ],
             answer: &mut self.answer,
         };
         let mut work = 0;

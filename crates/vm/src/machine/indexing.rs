@@ -1,10 +1,12 @@
 //! Indexing in full: metamethods, keys that must be interned, and tables that must grow.
 
+use moonpen_compiler::Op;
+
 use super::calls::MAX_CHAIN;
 use super::chores::Chore;
 use super::thread::Then;
 use super::{Fault, Machine};
-use crate::heap::{Interning, Key, NotAKey, Progress, Rebuild, SMALL, Slot, Str, Table, Value, known};
+use crate::heap::{Interning, Key, NotAKey, Pc, Progress, Rebuild, SMALL, Slot, Str, Table, Value, known};
 
 /// What is left to do once the tables have been followed.
 enum Access<T> {
@@ -184,34 +186,39 @@ impl Machine {
         Ok(())
     }
 
-    /// `R[destination] = object[key]` for the running instruction.
+    /// The indexing instruction `at`.
     #[inline(never)]
-    pub(super) fn get_for_instruction(
-        &mut self,
-        destination: u8,
-        object: Value,
-        key: Value,
-    ) -> Result<(), Fault> {
+    pub(super) fn index_instruction(&mut self, at: Pc) -> Result<(), Fault> {
+        let i = at.fetch(&self.heap);
+        let register = |register: u8| self.thread.stack[self.base + usize::from(register)];
+        let capture = |capture: u8| self.closure.capture(capture).get(&self.heap);
+        let (destination, name, index) = (i.a(), i.field().name.into(), i.immediate().into());
+        let (object, key, stored) = match i.op() {
+            Op::GetIndex => (register(i.b()), register(i.c()), None),
+            Op::GetUpIndex => (capture(i.b()), register(i.c()), None),
+            Op::GetItem => (register(i.b()), index, None),
+            Op::GetField | Op::Method => (register(i.b()), name, None),
+            Op::GetUpField => (capture(i.b()), name, None),
+            Op::SetIndex => (register(i.a()), register(i.b()), Some(register(i.c()))),
+            Op::SetUpIndex => (capture(i.a()), register(i.b()), Some(register(i.c()))),
+            Op::SetIndexK => (register(i.a()), register(i.b()), Some(i.constant())),
+            Op::SetItem => (register(i.a()), index, Some(register(i.b()))),
+            Op::SetField => (register(i.a()), name, Some(register(i.b()))),
+            Op::SetUpField => (capture(i.a()), name, Some(register(i.b()))),
+            _ => (register(i.a()), name, Some(i.small_constant())),
+        };
+        if let Some(value) = stored {
+            return match self.follow_new_index(object, key, value)? {
+                Access::Done(()) => Ok(()),
+                Access::Call(handler, object) => {
+                    self.call_for_instruction(handler, &[object, key, value], Then::Discard)
+                }
+            };
+        }
         match self.follow_index(object, key)? {
             Access::Done(value) => self.set_register(destination, value),
             Access::Call(handler, object) => {
                 self.call_for_instruction(handler, &[object, key], Then::Registers { destination, count: 1 })
-            }
-        }
-    }
-
-    /// `object[key] = value` for the running instruction.
-    #[inline(never)]
-    pub(super) fn set_for_instruction(
-        &mut self,
-        object: Value,
-        key: Value,
-        value: Value,
-    ) -> Result<(), Fault> {
-        match self.follow_new_index(object, key, value)? {
-            Access::Done(()) => Ok(()),
-            Access::Call(handler, object) => {
-                self.call_for_instruction(handler, &[object, key, value], Then::Discard)
             }
         }
     }

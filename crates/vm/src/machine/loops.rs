@@ -79,6 +79,7 @@ impl Machine {
         for index in first..first + 3 {
             self.thread.stack[index + 4] = self.thread.stack[index];
         }
-        self.call_from_lua(first + 4, 2, Then::Registers { destination: register + 4, count })
+        self.thread.top = first + 7;
+        self.call_from_lua(first + 4, Then::Registers { destination: register + 4, count })
     }
 }

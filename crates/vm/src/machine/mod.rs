@@ -47,6 +47,7 @@ pub use levels::{Callee, Level, Trace};
 pub use linker::{Linker, Loaded};
 pub use native::{Done, Fault, Native, Outcome, Task};
 pub use operators::event;
+pub use shortcut::Results;
 pub(crate) use shortcut::shortcut;
 use side_table::SideTable;
 pub use text::Text;
@@ -73,6 +74,8 @@ pub struct Machine {
     /// Values that the library keeps to itself.
     pub registry: Table,
     pub string_metatable: Table,
+    /// An empty table with the strings' metatable, so that their methods are found as a table's are.
+    string_stand_in: Table,
 
     /// The running coroutine, taken out of its place in `threads`.
     thread: Thread,
@@ -127,6 +130,8 @@ impl Machine {
         let current = threads.insert(Thread::default());
         let thread = Thread::new(heap.coroutine(current), Status::Running);
         heap.hold(thread.bytes());
+        let (string_metatable, string_stand_in) = (heap.table(0, 0), heap.table(0, 0));
+        heap.set_metatable(string_stand_in, Some(string_metatable));
         Machine {
             meter: Meter::new(stress),
             text: Text::default(),
@@ -136,7 +141,8 @@ impl Machine {
             warns: false,
             globals: heap.table(0, 64),
             registry: heap.table(16, 0),
-            string_metatable: heap.table(0, 0),
+            string_metatable,
+            string_stand_in,
             heap,
             thread,
             current,

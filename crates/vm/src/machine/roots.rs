@@ -14,7 +14,7 @@ pub(super) struct Outside<'a> {
     pub threads: &'a mut SideTable<Thread>,
     pub programs: &'a mut SideTable<Loaded>,
     pub current: u32,
-    pub tables: [&'a mut Table; 3],
+    pub tables: [&'a mut Table; 4],
     pub answer: &'a mut Option<Value>,
 }
 

@@ -16,7 +16,7 @@ pub(super) const WINDOW: usize = 256;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Then {
     /// They go to the calling Lua function's registers. `count` may be [`OPEN`](moonpen_compiler::OPEN).
-    Registers { destination: u8, count: u8 },
+    Registers { count: u8, destination: u8 },
     /// The calling instruction jumps if the truth of the first is `expected`.
     Branch { expected: bool },
     /// They are dropped, and the caller goes on with the top of the stack as it was.

@@ -1,6 +1,7 @@
-//! Reading and writing tables in the cases that need nothing but the heap's bytes. `None` means that the operation
-//! needs the whole machine: a metamethod, an allocation or an error.
+//! Reading and writing tables when the first guess was wrong but nothing more than the heap's bytes is needed. Each
+//! function finishes the instruction `at`, or returns false if that takes a metamethod, an allocation or an error.
 
+use super::Registers;
 use crate::heap::{Event, Field, Key, Pc, Slot, Space, Table, Value};
 
 /// How many `__index` tables are followed within the cost of one instruction.
@@ -19,36 +20,33 @@ fn find_field(space: &mut Space, table: Table, field: Field, at: Pc) -> Option<S
     })
 }
 
-/// Where to read `table.field` from, following `__index` tables. `at` is the instruction that names the field.
+/// Follows `__index` tables.
 #[inline(never)]
-pub(super) fn field_to_read(
-    space: &mut Space,
-    object: Value,
-    string_metatable: Table,
-    at: Pc,
-) -> Option<Slot> {
-    let field = at.fetch(space).field();
-    let mut table = match object.as_table() {
-        Some(table) => table,
-        None => object.as_string().and_then(|_| string_metatable.index_handler(space).as_table())?,
-    };
+pub(super) fn get_field(space: &mut Space, registers: &mut Registers, at: Pc, mut table: Table) -> bool {
+    let (destination, field) = (at.fetch(space).a(), at.fetch(space).field());
     for _ in 0..SHORT_CHAIN {
-        if let Some(slot) = find_field(space, table, field, at).filter(|slot| !slot.get(space).is_nil()) {
-            return Some(slot);
-        }
-        let handler = table.metatable(space).map_or(Value::NIL, |metatable| metatable.index_handler(space));
+        let value = find_field(space, table, field, at).map_or(Value::NIL, |slot| slot.get(space));
+        let metatable = table.metatable(space).filter(|_| value.is_nil());
+        let handler = metatable.map_or(Value::NIL, |metatable| metatable.index_handler(space));
         if handler.is_nil() {
-            return Some(Slot::NIL);
+            registers[usize::from(destination)] = value;
+            return true;
         }
-        table = handler.as_table()?;
+        let Some(next) = handler.as_table() else { break };
+        table = next;
     }
-    None
+    false
 }
 
-/// The table that `metatable.__index` is, if its hint is right.
+/// The table that most likely has an object's method: its class, if it lacks the field itself.
 #[inline(always)]
-pub(super) fn class_of(space: &Space, metatable: Table) -> Option<Table> {
-    metatable.hinted_index_handler(space)?.as_table()
+pub(super) fn method_holder(space: &Space, object: Value, field: Field) -> Option<Table> {
+    let table = object.as_table()?;
+    if table.lacks(space, field) {
+        table.metatable(space)?.hinted_index_handler(space)?.as_table()
+    } else {
+        Some(table)
+    }
 }
 
 /// Whether a store to this place of the table needs no `__newindex`.
@@ -57,31 +55,37 @@ pub(super) fn is_writable(space: &Space, table: Table, slot: Slot) -> bool {
     !slot.get(space).is_nil() || table.ignores(space, Event::NewIndex)
 }
 
-/// Where to write `table.field`, which may be a new entry.
+/// Stores a value where a key was `found`, or else in a new entry.
+#[inline(always)]
+fn store(space: &mut Space, table: Table, key: Key, found: Option<Slot>, value: Value) -> bool {
+    let slot = match found {
+        Some(slot) => is_writable(space, table, slot).then_some(slot),
+        None if !table.ignores(space, Event::NewIndex) => None,
+        None if value.is_nil() => return true,
+        None => table.append(space, key),
+    };
+    slot.map(|slot| slot.set(space, value)).is_some()
+}
+
 #[inline(never)]
-pub(super) fn field_to_write(space: &mut Space, table: Table, at: Pc) -> Option<Slot> {
+pub(super) fn set_field(space: &mut Space, at: Pc, table: Table, value: Value) -> bool {
     let field = at.fetch(space).field();
-    match find_field(space, table, field, at) {
-        Some(slot) => is_writable(space, table, slot).then_some(slot),
-        None if table.ignores(space, Event::NewIndex) => table.append(space, Key::field(field.name)),
-        None => None,
-    }
+    let found = find_field(space, table, field, at);
+    store(space, table, Key::field(field.name), found, value)
 }
 
-/// Where to read `table[key]` from.
 #[inline(never)]
-pub(super) fn place_to_read(space: &Space, table: Table, key: Value) -> Option<Slot> {
-    let slot = table.find(space, Key::new(space, key).ok()?).unwrap_or(Slot::NIL);
-    (!slot.get(space).is_nil() || table.ignores(space, Event::Index)).then_some(slot)
+pub(super) fn get_index(space: &Space, destination: &mut Value, table: Table, key: Value) -> bool {
+    let Ok(key) = Key::new(space, key) else { return false };
+    let value = table.get(space, key);
+    let is_final = !value.is_nil() || table.ignores(space, Event::Index);
+    if is_final {
+        *destination = value;
+    }
+    is_final
 }
 
-/// Where to write `table[key]`, which may be a new entry unless the value is nil.
 #[inline(never)]
-pub(super) fn place_to_write(space: &mut Space, table: Table, key: Value, is_nil: bool) -> Option<Slot> {
-    let key = Key::new(space, key).ok()?;
-    match table.find(space, key) {
-        Some(slot) => is_writable(space, table, slot).then_some(slot),
-        None if !is_nil && table.ignores(space, Event::NewIndex) => table.append(space, key),
-        None => None,
-    }
+pub(super) fn set_index(space: &mut Space, table: Table, key: Value, value: &Value) -> bool {
+    Key::new(space, key).is_ok_and(|key| store(space, table, key, table.find(space, key), *value))
 }

@@ -19,20 +19,23 @@ use std::hint::cold_path;
 use moonpen_compiler::opcode::*;
 use moonpen_compiler::{Literal, OPEN, Operator};
 
-use self::lookups::{class_of, field_to_read, field_to_write, is_writable, place_to_read, place_to_write};
+use self::lookups::is_writable;
 use super::comparison::Relation;
 use super::intrinsics::Intrinsic;
 use super::loops::last_pass;
+use super::shortcut::MOST_RESULTS;
 use super::thread::{Frame, Then, WINDOW};
 use super::{Fault, Machine};
 use crate::heap::forms::{FLOAT, INTEGER, form, with_forms};
-use crate::heap::{Event, Next, Slot, Space, Table, Tag, Value, block_mut, corrupt};
+use crate::heap::{Next, Space, Table, Tag, Value, block_mut, corrupt};
 
 /// Tables up to this size are made without asking for room.
 const SMALL_TABLE: usize = 32;
 
+type Registers = [Value; WINDOW];
+
 #[inline(always)]
-fn window(stack: &mut [Value], base: u32) -> &mut [Value; WINDOW] {
+fn window(stack: &mut [Value], base: u32) -> &mut Registers {
     block_mut(stack, base as usize)
 }
 
@@ -73,6 +76,19 @@ impl Machine {
                         break 'dispatch self.$method($($name),*);
                     }};
                 }
+                /// Makes a call with none of the loop's state kept across it, which would tie that state to the few
+                /// machine registers that calls preserve and push some of it into memory everywhere.
+                macro_rules! aside {
+                    ($call:expr) => {{
+                        let mut kept = pc;
+                        let kept = std::hint::black_box(&mut kept);
+                        let result = $call;
+                        pc = *kept;
+                        space = &mut self.heap;
+                        registers = window(&mut self.thread.stack, self.base as u32);
+                        result
+                    }};
+                }
                 macro_rules! go_to {
                     ($target:expr) => {{
                         pc = $target;
@@ -103,10 +119,12 @@ impl Machine {
                         }
                     }};
                 }
-                macro_rules! allocated {
-                    ($register:expr, $value:expr) => {{
-                        r![$register] = $value.into();
+                /// Runs an instruction that allocates, and so needs the whole heap.
+                macro_rules! allocating {
+                    ($make:expr) => {{
+                        aside!($make);
                         if self.heap.is_due() {
+                            cold_path();
                             self.thread.frame_mut().pc = pc.next().word();
                             return Ok(());
                         }
@@ -164,26 +182,33 @@ impl Machine {
                         }
                     }};
                 }
-                /// The value in a place, if there is a place and it does not hold nil.
-                macro_rules! present {
-                    ($place:expr) => {
-                        $place.map(|slot: Slot| slot.get(space)).filter(|value| !value.is_nil())
-                    };
+                /// Finishes an indexing instruction whose first guess was wrong.
+                macro_rules! look_further {
+                    ($object:expr, |$table:ident| $attempt:expr) => {{
+                        cold_path();
+                        let Some($table) = $object.as_table() else { slowly!(index_instruction(at = pc)) };
+                        if !aside!($attempt) {
+                            slowly!(index_instruction(at = pc))
+                        }
+                        go_to!(pc.next())
+                    }};
                 }
                 macro_rules! get_index {
                     ($i:ident, $object:expr, $key:expr) => {{
                         let (object, key): (Value, Value) = ($object, $key);
                         if let Some(table) = object.as_table()
                             && let Some(index) = key.as_integer()
-                            && let Some(value) = present!(table.item(space, index))
+                            && let Some(value) = quick::present(space, table.item(space, index))
                         {
                             r![$i.a()] = value;
-                        } else if let Some(slot) =
-                            object.as_table().and_then(|table| place_to_read(space, table, key))
-                        {
-                            r![$i.a()] = slot.get(space);
+                            quick::keep_apart();
                         } else {
-                            slowly!(get_for_instruction(destination = $i.a(), object = $object, key = $key))
+                            look_further!(object, |table| lookups::get_index(
+                                space,
+                                &mut r![$i.a()],
+                                table,
+                                key
+                            ))
                         }
                     }};
                 }
@@ -191,22 +216,12 @@ impl Machine {
                 macro_rules! get_field {
                     ($i:ident, $object:expr, $holder:expr) => {
                         if let Some(holder) = $holder
-                            && let Some(value) = present!(holder.hinted(space, $i.field()))
+                            && let Some(value) = quick::present(space, holder.hinted(space, $i.field()))
                         {
                             r![$i.a()] = value;
+                            quick::keep_apart();
                         } else {
-                            cold_path();
-                            let (object, string_metatable) = ($object, self.string_metatable);
-                            let slot = field_to_read(space, object, string_metatable, pc);
-                            let $i = pc.fetch(space);
-                            match slot {
-                                Some(slot) => r![$i.a()] = slot.get(space),
-                                None => slowly!(get_for_instruction(
-                                    destination = $i.a(),
-                                    object = $object,
-                                    key = $i.field().name.into()
-                                )),
-                            }
+                            look_further!($object, |table| lookups::get_field(space, registers, pc, table))
                         }
                     };
                 }
@@ -214,24 +229,16 @@ impl Machine {
                     ($i:ident, $object:expr, $key:expr, $value:expr) => {{
                         let (object, key): (Value, Value) = ($object, $key);
                         if let Some(table) = object.as_table()
-                            && let Some(slot) = key.as_integer().and_then(|index| table.item(space, index))
+                            && let Some(index) = key.as_integer()
+                            && let Some(slot) = table.item(space, index)
                             && (table.metatable(space).is_none() || is_writable(space, table, slot))
                         {
                             let value = $value;
                             slot.set(space, value);
+                            quick::keep_apart();
                         } else {
-                            cold_path();
-                            let is_nil = $value.is_nil();
-                            let slot =
-                                object.as_table().and_then(|table| place_to_write(space, table, key, is_nil));
-                            let $i = pc.fetch(space);
-                            let value = $value;
-                            match slot {
-                                Some(slot) => slot.set(space, value),
-                                None => {
-                                    slowly!(set_for_instruction(object = $object, key = $key, value = value))
-                                }
-                            }
+                            let value = &$value;
+                            look_further!(object, |table| lookups::set_index(space, table, key, value))
                         }
                     }};
                 }
@@ -244,92 +251,83 @@ impl Machine {
                         {
                             let value = $value;
                             slot.set(space, value);
+                            quick::keep_apart();
                         } else {
-                            cold_path();
-                            let slot = object.as_table().and_then(|table| field_to_write(space, table, pc));
-                            let $i = pc.fetch(space);
                             let value = $value;
-                            match slot {
-                                Some(slot) => slot.set(space, value),
-                                None => slowly!(set_for_instruction(
-                                    object = $object,
-                                    key = $i.field().name.into(),
-                                    value = value
-                                )),
-                            }
+                            look_further!(object, |table| lookups::set_field(space, pc, table, value))
                         }
                     }};
                 }
-                macro_rules! call {
-                    ($i:ident, $function:expr) => {{
-                        let (function, a, count): (Value, _, _) = ($function, $i.a(), $i.b());
-                        let then = Then::Registers { destination: $i.destination(), count: $i.c() };
-                        r![a] = function;
-                        self.meter.charge($i.y() as usize);
-                        if let Some(callee) = function.as_closure() {
-                            let base = self.base as u32 + u32::from(a) + 1;
-                            if (callee.takes(space, count) || quick::pad_arguments(space, callee, registers, a, count))
+                /// The call's number of arguments, unless they are an open list that reaches past the registers.
+                macro_rules! argument_count {
+                    ($i:ident) => {
+                        match $i.b() {
+                            OPEN => quick::open_count(self.thread.top - self.base, $i.a()),
+                            count => Some(count),
+                        }
+                    };
+                }
+                /// Whether the arguments are as the closure takes them, or could be made so in place.
+                macro_rules! arguments_fit {
+                    ($i:ident, $callee:expr) => {
+                        $callee.takes(space, $i.b()) || {
+                            cold_path();
+                            quick::pad_arguments(space, $callee, registers, $i.a(), argument_count!($i))
+                        }
+                    };
+                }
+                'library: {
+                    macro_rules! call {
+                        ($i:ident, $function:expr) => {{
+                            let function: Value = $function;
+                            self.meter.charge($i.y() as usize);
+                            r![$i.a()] = function;
+                            let Some(callee) = function.as_closure() else { break 'library };
+                            let base = self.base as u32 + u32::from($i.a()) + 1;
+                            if arguments_fit!($i, callee)
                                 && base as usize + WINDOW <= self.thread.stack.len()
                                 && self.thread.frames.len() < self.thread.frames.capacity()
                             {
+                                let then = Then::Registers { count: $i.c(), destination: $i.destination() };
                                 let entry = callee.entry(space);
                                 registers = window(&mut self.thread.stack, base);
-                                self.thread.frames.push(Frame { pc: 0, base, function: callee.word(), then, flags: 0 });
+                                self.thread.frames.push(Frame {
+                                    pc: 0,
+                                    base,
+                                    function: callee.word(),
+                                    then,
+                                    flags: 0,
+                                });
                                 if let [.., caller, _] = &mut self.thread.frames[..] {
                                     caller.pc = pc.next().word();
                                 }
                                 (self.base, self.closure) = (base as usize, callee);
                                 go_on_at!(entry)
                             }
-                        } else if $i.c() <= 1 {
-                            shortcut!(function, a, count, |result| {
-                                r![pc.fetch(space).destination()] = result;
-                                go_to!(pc.next(), unless self.meter.is_spent() | is_due)
-                            }, is_due);
-                        }
-                        slowly!(call_from_lua(slot = self.base + usize::from(a), count = count, then = then))
-                    }};
-                }
-                /// Runs a library function without a frame, if it has a shortcut that takes these arguments.
-                macro_rules! shortcut {
-                    ($function:expr, $a:expr, $count:expr, |$result:ident| $then:block, $is_due:ident) => {
-                        if $function.tag() == Tag::NATIVE
-                            && let Some(shortcut) =
-                                self.natives.get($function.bits() as usize).and_then(|native| native.shortcut)
-                            && let Some(arguments) =
-                                registers.get(usize::from($a) + 1..usize::from($a) + 1 + usize::from($count))
-                            && $count != OPEN
-                        {
-                            let result = shortcut(&mut self.heap, arguments).value();
-                            let $is_due = self.heap.is_due();
-                            space = &mut self.heap;
-                            if let Some($result) = result {
-                                self.meter.charge(2);
-                                $then
+                            slowly!(call_instruction(at = pc))
+                        }};
+                    }
+                    /// Returns no value or one, if the caller is a Lua function that can do with that.
+                    macro_rules! return_few {
+                        ($count:literal, $result:expr) => {
+                            if let [
+                                ..,
+                                caller,
+                                Frame { then: Then::Registers { count: OPEN | 0 | 1, destination }, .. },
+                            ] = self.thread.frames[..]
+                            {
+                                let result: Value = $result;
+                                self.thread.frames.pop();
+                                (self.base, self.closure) = (caller.base as usize, caller.closure());
+                                self.thread.top = self.base + usize::from(destination) + $count;
+                                registers = window(&mut self.thread.stack, caller.base);
+                                r![destination] = result;
+                                go_on_at!(caller.pc())
                             }
-                        }
-                    };
-                }
-                /// Returns one value, if the caller is a Lua function that wants no more.
-                macro_rules! return_one {
-                    ($result:expr) => {
-                        if let [
-                            ..,
-                            caller,
-                            Frame { then: Then::Registers { destination, count: 0 | 1 }, .. },
-                        ] = self.thread.frames[..]
-                        {
-                            let result: Value = $result;
-                            self.thread.frames.pop();
-                            (self.base, self.closure) = (caller.base as usize, caller.closure());
-                            registers = window(&mut self.thread.stack, caller.base);
-                            r![destination] = result;
-                            go_on_at!(caller.pc())
-                        }
-                    };
-                }
-                /// Starts a pass of a generic `for`.
-                macro_rules! pass {
+                        };
+                    }
+                    /// Starts a pass of a generic `for`.
+                    macro_rules! pass {
                     ($i:ident, $key:expr, $value:expr) => {{
                         let a = $i.a();
                         (r![a, +4], r![a, +5]) = ($key, $value);
@@ -340,8 +338,8 @@ impl Machine {
                     }};
                 }
 
-                /// Runs the instruction `$i`, and falls through if the next one is to run.
-                macro_rules! execute {
+                    /// Runs the instruction `$i`, and falls through if the next one is to run.
+                    macro_rules! execute {
                     (Move, $i:ident) => { r![$i.a()] = r![$i.b()] };
                     (Load, $i:ident) => { r![$i.a()] = $i.constant() };
                     (LoadString, $i:ident) => { r![$i.a()] = $i.string() };
@@ -350,7 +348,7 @@ impl Machine {
                     (GetUp, $i:ident) => { r![$i.a()] = up!($i.b()) };
                     (NewCell, $i:ident) => {{
                         let (destination, value) = ($i.a(), r![$i.b()]);
-                        allocated!(destination, self.heap.cell(value))
+                        allocating!(quick::cell(&mut self.heap, &mut r![destination], value))
                     }};
                     (GetCell, $i:ident) => { r![$i.a()] = r![$i.b()].cell().slot().get(space) };
                     (SetCell, $i:ident) => {{
@@ -364,8 +362,7 @@ impl Machine {
                     }};
                     (Closure, $i:ident) => {{
                         let (destination, Some(code)) = ($i.a(), $i.code()) else { slowly!(link_for_instruction()) };
-                        let new = quick::closure(&mut self.heap, &mut self.meter, code, self.closure, registers);
-                        allocated!(destination, new)
+                        allocating!(quick::closure(&mut self.heap, &mut self.meter, registers, destination, code, self.closure))
                     }};
 
                     (GetIndex, $i:ident) => { get_index!($i, r![$i.b()], r![$i.c()]) };
@@ -376,11 +373,8 @@ impl Machine {
                     (Method, $i:ident) => {{
                         let object = r![$i.b()];
                         r![$i.a(), +1] = object;
-                        get_field!($i, r![$i.a(), +1], match object.as_table() {
-                            Some(table) if table.lacks(space, $i.field()) => table.metatable(space).and_then(|metatable| class_of(space, metatable)),
-                            Some(table) => Some(table),
-                            None => object.as_string().and_then(|_| class_of(space, self.string_metatable)),
-                        })
+                        let object = if object.as_string().is_some() { cold_path(); self.string_stand_in.into() } else { object };
+                        get_field!($i, object, lookups::method_holder(space, object, $i.field()))
                     }};
                     (SetIndex, $i:ident) => { set_index!($i, r![$i.a()], r![$i.b()], r![$i.c()]) };
                     (SetUpIndex, $i:ident) => { set_index!($i, up!($i.a()), r![$i.b()], r![$i.c()]) };
@@ -396,7 +390,7 @@ impl Machine {
                             slowly!(new_large_table(destination = destination, items = items, entries = entries, template = None))
                         }
                         self.meter.charge(2);
-                        allocated!(destination, quick::table(&mut self.heap, items, entries))
+                        allocating!(quick::table(&mut self.heap, &mut r![destination], items, entries))
                     }};
                     (NewRecord, $i:ident) => {{
                         let (destination, items, template) = ($i.a(), $i.x() as usize, $i.template());
@@ -404,7 +398,7 @@ impl Machine {
                             slowly!(new_large_table(destination = destination, items = items, entries = SMALL_TABLE, template = Some(template)))
                         }
                         self.meter.charge(3);
-                        allocated!(destination, quick::record(&mut self.heap, template, items))
+                        allocating!(quick::record(&mut self.heap, &mut r![destination], template, items))
                     }};
                     (InitField, $i:ident) => {{
                         let (slot, value) = (r![$i.a()].table().record_field(space, $i.x()), r![$i.b()]);
@@ -455,11 +449,7 @@ impl Machine {
                     (Not, $i:ident) => { r![$i.a()] = (!r![$i.b()].is_true()).into() };
                     (Length, $i:ident) => {{
                         let (destination, value) = ($i.a(), r![$i.b()]);
-                        let length = match value.as_table() {
-                            Some(table) if table.ignores(space, Event::Len) => table.quick_length(space),
-                            _ => value.as_string().map(|string| string.len(space) as i64),
-                        };
-                        match length {
+                        match quick::length(space, value) {
                             Some(length) => r![destination] = length.into(),
                             None => slowly!(length_for_instruction(destination = destination, value = value)),
                         }
@@ -550,14 +540,14 @@ impl Machine {
                         if iterator.is(Intrinsic::IpairsStep.into())
                             && let Some(table) = state.as_table()
                             && let Some(index) = control.as_integer().map(|index| index.wrapping_add(1))
-                            && let Some(value) = present!(table.item(space, index))
-                                .or_else(|| place_to_read(space, table, index.into()).map(|slot| slot.get(space)))
                         {
-                            if value.is_nil() {
+                            if let Some(value) = quick::present(space, table.item(space, index)) {
+                                *control = index.into();
+                                pass!($i, index.into(), value)
+                            }
+                            if table.ends_before(space, index) {
                                 go_on_at!(pc.next().next())
                             }
-                            *control = index.into();
-                            pass!($i, index.into(), value)
                         }
                         slowly!(call_iterator(register = $i.a(), count = $i.c()))
                     }};
@@ -579,46 +569,42 @@ impl Machine {
                     (CallUp, $i:ident) => { call!($i, up!($i.callee())) };
                     (TailCall, $i:ident) => {{
                         self.meter.charge($i.y() as usize);
-                        let (a, count, function) = ($i.a(), $i.b(), r![$i.a()]);
-                        if let Some(callee) = function.as_closure()
-                            && (callee.takes(space, count) || quick::pad_arguments(space, callee, registers, a, count))
+                        let Some(callee) = r![$i.a()].as_closure() else { break 'library };
+                        if arguments_fit!($i, callee)
                             && let Some(frame) = self.thread.frames.last_mut().filter(|frame| !frame.has(Frame::VARARG))
                         {
-                            let parameters = callee.fixed_arity(space).unwrap_or(0);
+                            let (a, parameters) = ($i.a(), callee.fixed_arity(space).unwrap_or(0));
                             for index in 0..parameters {
                                 r![index] = r![a.wrapping_add(index), +1];
+                                quick::keep_apart();
                             }
                             (frame.function, frame.flags, self.closure) = (callee.word(), Frame::TAIL, callee);
                             self.meter.charge(usize::from(parameters) / 4);
                             go_on_at!(callee.entry(space))
                         }
-                        shortcut!(function, a, count, |result| {
-                            if !is_due {
-                                return_one!(result);
-                            }
-                            r![a] = result;
-                            slowly!(return_from_lua(first = a, count = 1))
-                        }, is_due);
-                        slowly!(tail_call(register = a, count = count))
+                        slowly!(call_instruction(at = pc))
                     }};
                     (Return0, $i:ident) => {{
                         self.meter.charge($i.y() as usize);
-                        return_one!(Value::NIL);
+                        return_few!(0, Value::NIL);
                         slowly!(return_from_lua(first = 0, count = 0))
                     }};
                     (Return1, $i:ident) => {{
                         self.meter.charge($i.y() as usize);
-                        return_one!(r![$i.a()]);
+                        return_few!(1, r![$i.a()]);
                         slowly!(return_from_lua(first = $i.a(), count = 1))
                     }};
                     (Return, $i:ident) => {{
                         self.meter.charge($i.y() as usize);
+                        if $i.b() == OPEN && self.thread.top == self.base + usize::from($i.a()) + 1 {
+                            return_few!(1, r![$i.a()]);
+                        }
                         slowly!(return_from_lua(first = $i.a(), count = $i.b()))
                     }};
                     (Vararg, $i:ident) => { slowly!(vararg(register = $i.a(), wanted = $i.c())) };
                 }
 
-                macro_rules! dispatch {
+                    macro_rules! dispatch {
                     (
                         [$($op:ident)+]
                         $($form:ident = $first:ident $(($first_c:tt))? $(, $second:ident $(($second_c:tt))?)?;)+
@@ -645,20 +631,50 @@ impl Machine {
                         }
                     }};
                 }
-                with_forms!(dispatch [
-                    Move Load LoadString LoadNil GetUp NewCell GetCell SetCell GetUpCell SetUpCell Closure
-                    GetIndex GetUpIndex GetItem GetField GetUpField Method
-                    SetIndex SetUpIndex SetIndexK SetItem SetField SetUpField SetFieldK
-                    NewTable NewRecord InitField SetList
-                    Add Sub Mul Div Mod FloorDiv Pow And Or Xor Shl Shr
-                    AddK SubK MulK DivK ModK FloorDivK PowK AndK OrK XorK ShlK ShrK KAdd KSub KMul KDiv
-                    Negate Complement Not Length Concat
-                    Jump JumpIf MoveJumpIf JumpIfIs JumpIfEq JumpIfEqI JumpIfEqString
-                    JumpIfLt JumpIfLe JumpIfLtI JumpIfLeI JumpIfGtI JumpIfGeI
-                    Loop Charge ForPrepare ForLoop IterPrepare IterNext IterLoop MarkClose Close
-                    Call CallUp TailCall Return0 Return1 Return Vararg
-                ]);
-                pc = pc.next();
+                    with_forms!(dispatch [
+                        Move Load LoadString LoadNil GetUp NewCell GetCell SetCell GetUpCell SetUpCell Closure
+                        GetIndex GetUpIndex GetItem GetField GetUpField Method
+                        SetIndex SetUpIndex SetIndexK SetItem SetField SetUpField SetFieldK
+                        NewTable NewRecord InitField SetList
+                        Add Sub Mul Div Mod FloorDiv Pow And Or Xor Shl Shr
+                        AddK SubK MulK DivK ModK FloorDivK PowK AndK OrK XorK ShlK ShrK KAdd KSub KMul KDiv
+                        Negate Complement Not Length Concat
+                        Jump JumpIf MoveJumpIf JumpIfIs JumpIfEq JumpIfEqI JumpIfEqString
+                        JumpIfLt JumpIfLe JumpIfLtI JumpIfLeI JumpIfGtI JumpIfGeI
+                        Loop Charge ForPrepare ForLoop IterPrepare IterNext IterLoop MarkClose Close
+                        Call CallUp TailCall Return0 Return1 Return Vararg
+                    ]);
+                    go_to!(pc.next())
+                }
+
+                // A call of something other than a Lua function, with that in `R[a]`.
+                let i = pc.fetch(space);
+                let (a, function, mut results) = (i.a(), r![i.a()], [Value::NIL; MOST_RESULTS]);
+                if function.tag() == Tag::NATIVE
+                    && let Some(shortcut) =
+                        self.natives.get(function.bits() as usize).and_then(|native| native.shortcut)
+                    && let Some(count) = argument_count!(i)
+                    && let Some(arguments) =
+                        registers.get(usize::from(a) + 1..usize::from(a) + 1 + usize::from(count))
+                {
+                    let given = aside!(shortcut(&mut self.heap, &mut self.meter, arguments, &mut results));
+                    let is_due = self.heap.is_due();
+                    space = &mut self.heap;
+                    if let Some(given) = given {
+                        let i = pc.fetch(space);
+                        let a = i.destination();
+                        if i.c() == 1 {
+                            r![a] = results[0];
+                        } else {
+                            self.thread.top = self.base + usize::from(a) + usize::from(given);
+                            quick::spread(&results, registers, a, if i.c() == OPEN { given } else { i.c() });
+                        }
+                        self.meter.charge(2);
+                        go_to!(pc.next(), unless self.meter.is_spent() | is_due)
+                    }
+                }
+                self.thread.frame_mut().pc = pc.next().word();
+                break self.call_instruction(pc);
             };
             if let Err(fault) = outcome {
                 let frame = self.thread.frame_mut();

@@ -1,15 +1,14 @@
 //! The common cases of instructions, as functions of the little that they need.
 
-use moonpen_compiler::{CaptureSource, OPEN, Operator};
+use moonpen_compiler::{CaptureSource, Operator};
 
-use crate::heap::{Closure, Code, Event, Heap, Space, Table, Tag, Value};
-use crate::machine::thread::WINDOW;
+use super::Registers;
+use crate::heap::{Closure, Code, Event, Heap, Slot, Space, Table, Tag, Value};
 use crate::meter::Meter;
 
-type Registers = [Value; WINDOW];
-
 /// Emits nothing, but keeps the optimiser from merging the path that it ends with a similar one, which would cost a
-/// jump, and from turning a branch into a conditional move, which would stall the next fetch.
+/// jump; from turning a branch into a conditional move, which would stall the next fetch; and from unrolling a loop
+/// that makes one or two passes.
 #[inline(always)]
 pub fn keep_apart() {
     std::hint::black_box(());
@@ -59,6 +58,17 @@ pub fn equality(space: &Space, left: Value, right: Value) -> Option<bool> {
 pub fn clear(registers: &mut Registers, first: u8, count: u8) {
     for offset in 0..count {
         registers[usize::from(first.wrapping_add(offset))] = Value::NIL;
+        keep_apart();
+    }
+}
+
+/// Puts `count` results in the registers from `first` on, with nil for those that are missing.
+#[inline(always)]
+pub fn spread(results: &[Value], registers: &mut Registers, first: u8, count: u8) {
+    for offset in 0..count {
+        registers[usize::from(first.wrapping_add(offset))] =
+            results.get(usize::from(offset)).copied().unwrap_or_default();
+        keep_apart();
     }
 }
 
@@ -77,25 +87,53 @@ pub fn advance([counter, last, step]: &mut [Value; 3]) -> bool {
     if step > 0.0 { now + step <= limit } else { limit <= now + step }
 }
 
+/// How many arguments follow register `a` up to `top`, if they all lie within the registers.
+#[inline(always)]
+pub fn open_count(top: usize, a: u8) -> Option<u8> {
+    Some(u8::try_from(top).ok()? - a - 1)
+}
+
 /// Supplies the arguments that a call at register `a` leaves out, unless it needs more than that.
-#[inline(never)]
-pub fn pad_arguments(space: &Space, callee: Closure, registers: &mut Registers, a: u8, count: u8) -> bool {
-    let parameters =
-        callee.fixed_arity(space).filter(|&parameters| count != OPEN && a.checked_add(parameters).is_some());
-    if let Some(parameters) = parameters {
-        clear(registers, a + 1 + count, parameters.saturating_sub(count));
+#[inline(always)]
+pub fn pad_arguments(
+    space: &Space,
+    callee: Closure,
+    registers: &mut Registers,
+    a: u8,
+    count: Option<u8>,
+) -> bool {
+    let (Some(count), Some(parameters)) = (count, callee.fixed_arity(space)) else { return false };
+    let fits = a.checked_add(parameters).is_some();
+    if fits {
+        clear(registers, a.wrapping_add(1 + count), parameters.saturating_sub(count));
     }
-    parameters.is_some()
+    fits
+}
+
+/// The value in a place, if there is a place and it does not hold nil.
+#[inline(always)]
+pub fn present(space: &Space, place: Option<Slot>) -> Option<Value> {
+    let value = place?.get(space);
+    if value.is_nil() { None } else { Some(value) }
+}
+
+#[inline(always)]
+pub fn length(space: &mut Space, value: Value) -> Option<i64> {
+    match value.as_table() {
+        Some(table) if table.ignores(space, Event::Len) => table.quick_length(space),
+        _ => Some(value.as_string()?.len(space) as i64),
+    }
 }
 
 #[inline(never)]
 pub fn closure(
     heap: &mut Heap,
     meter: &mut Meter,
+    registers: &mut Registers,
+    destination: u8,
     code: Code,
     maker: Closure,
-    registers: &Registers,
-) -> Closure {
+) {
     let (closure, captures) = (heap.closure(code), code.outline(heap).captures);
     let space: &mut Space = heap;
     for index in 0..captures {
@@ -107,15 +145,20 @@ pub fn closure(
         closure.capture(index).set(space, value);
     }
     meter.charge(1 + usize::from(captures));
-    closure
+    registers[usize::from(destination)] = closure.into();
 }
 
 #[inline(never)]
-pub fn table(heap: &mut Heap, items: usize, entries: usize) -> Table {
-    if items | entries == 0 { heap.table(0, 0) } else { heap.table(items, entries) }
+pub fn cell(heap: &mut Heap, destination: &mut Value, content: Value) {
+    *destination = heap.cell(content);
 }
 
 #[inline(never)]
-pub fn record(heap: &mut Heap, template: Table, items: usize) -> Table {
-    if items == 0 { heap.record(template, 0) } else { heap.record(template, items) }
+pub fn table(heap: &mut Heap, destination: &mut Value, items: usize, entries: usize) {
+    *destination = if items | entries == 0 { heap.table(0, 0) } else { heap.table(items, entries) }.into();
+}
+
+#[inline(never)]
+pub fn record(heap: &mut Heap, destination: &mut Value, template: Table, items: usize) {
+    *destination = if items == 0 { heap.record(template, 0) } else { heap.record(template, items) }.into();
 }
