@@ -10,44 +10,62 @@ use super::catalog::Constant;
 use crate::heap::{Str, Tag, Value, known};
 use crate::machine::{Fault, Machine, Native, Outcome, Task, shortcut};
 
+/// A function of one float, which costs this much fuel besides its call.
+macro_rules! of_float {
+    ($name:literal, $function:expr, $cost:expr) => {
+        Native::new($name, |vm| on_float(vm, $function, $cost)).or(shortcut!(|_, meter| [value] => {
+            let float = value.as_number()?.to_float();
+            meter.charge($cost);
+            Some($function(float))
+        }))
+    };
+}
+
+/// A function of one number, which tells integers from floats.
+macro_rules! of_number {
+    ($name:literal, $function:expr) => {
+        Native::new($name, |vm| number(vm).and_then(|number| vm.give($function(number))))
+            .or(shortcut!(|_, _| [value] => value.as_number().map($function)))
+    };
+}
+
 pub const FUNCTIONS: &[Native] = &[
-    Native::new("math.abs", |vm| on_number(vm, abs)).or(shortcut!(|_, [value]| value.as_number().map(abs))),
-    Native::new("math.acos", |vm| transcendental(vm, pxfm::f_acos)),
-    Native::new("math.asin", |vm| transcendental(vm, pxfm::f_asin)),
+    of_number!("math.abs", abs),
+    of_float!("math.acos", pxfm::f_acos, TRANSCENDENTAL),
+    of_float!("math.asin", pxfm::f_asin, TRANSCENDENTAL),
     Native::new("math.atan", atan),
     Native::new("math.atan2", atan),
-    Native::new("math.ceil", |vm| on_number(vm, ceil))
-        .or(shortcut!(|_, [value]| value.as_number().map(ceil))),
-    Native::new("math.cos", |vm| transcendental(vm, pxfm::f_cos)),
-    Native::new("math.cosh", |vm| transcendental(vm, pxfm::f_cosh)),
-    Native::new("math.deg", |vm| simple(vm, |radians| radians * (180.0 / PI))),
-    Native::new("math.exp", |vm| transcendental(vm, pxfm::f_exp)),
-    Native::new("math.floor", |vm| on_number(vm, floor))
-        .or(shortcut!(|_, [value]| value.as_number().map(floor))),
-    Native::new("math.fmod", fmod)
-        .or(shortcut!(|_, [dividend, divisor]| dividend.as_integer()?.checked_rem(divisor.as_integer()?))),
+    of_number!("math.ceil", ceil),
+    of_float!("math.cos", pxfm::f_cos, TRANSCENDENTAL),
+    of_float!("math.cosh", pxfm::f_cosh, TRANSCENDENTAL),
+    of_float!("math.deg", degrees, 0),
+    of_float!("math.exp", pxfm::f_exp, TRANSCENDENTAL),
+    of_number!("math.floor", floor),
+    Native::new("math.fmod", fmod).or(shortcut!(|_, _|
+        [dividend, divisor] => dividend.as_integer()?.checked_rem(divisor.as_integer()?)
+    )),
     Native::new("math.frexp", frexp),
     Native::new("math.ldexp", ldexp),
-    Native::new("math.log", log),
-    Native::new("math.log10", |vm| transcendental(vm, pxfm::f_log10)),
+    Native { run: log, ..of_float!("math.log", pxfm::f_log, TRANSCENDENTAL) },
+    of_float!("math.log10", pxfm::f_log10, TRANSCENDENTAL),
     Native::new("math.max", |vm| extreme(vm, true))
-        .or(shortcut!(|_, [one, other]| is_less(one, other).map(|less| if less { other } else { one }))),
+        .or(shortcut!(|_, _| [one, other] => Some(if is_less(one, other)? { other } else { one }))),
     Native::new("math.min", |vm| extreme(vm, false))
-        .or(shortcut!(|_, [one, other]| is_less(other, one).map(|less| if less { other } else { one }))),
-    Native::new("math.modf", modf),
+        .or(shortcut!(|_, _| [one, other] => Some(if is_less(other, one)? { other } else { one }))),
+    Native::new("math.modf", |vm| number(vm).and_then(|number| vm.give_all(modf(number))))
+        .or(shortcut!(|_, _| [value] => value.as_number().map(modf))),
     Native::new("math.pow", pow),
-    Native::new("math.rad", |vm| simple(vm, |degrees| degrees * (PI / 180.0))),
+    of_float!("math.rad", radians, 0),
     Native::new("math.random", random::random),
     Native::new("math.randomseed", random::seed),
-    Native::new("math.sin", |vm| transcendental(vm, pxfm::f_sin)),
-    Native::new("math.sinh", |vm| transcendental(vm, pxfm::f_sinh)),
-    Native::new("math.sqrt", |vm| simple(vm, f64::sqrt))
-        .or(shortcut!(|_, [value]| Some(value.as_number()?.to_float().sqrt()))),
-    Native::new("math.tan", |vm| transcendental(vm, pxfm::f_tan)),
-    Native::new("math.tanh", |vm| transcendental(vm, pxfm::f_tanh)),
+    of_float!("math.sin", pxfm::f_sin, TRANSCENDENTAL),
+    of_float!("math.sinh", pxfm::f_sinh, TRANSCENDENTAL),
+    of_float!("math.sqrt", f64::sqrt, 1),
+    of_float!("math.tan", pxfm::f_tan, TRANSCENDENTAL),
+    of_float!("math.tanh", pxfm::f_tanh, TRANSCENDENTAL),
     Native::new("math.tointeger", to_integer)
-        .or(shortcut!(|_, [value]| value.as_number().map(Number::to_integer))),
-    Native::new("math.type", type_of).or(shortcut!(|_, [value]| Some(subtype(value)))),
+        .or(shortcut!(|_, _| [value] => value.as_number().map(Number::to_integer))),
+    Native::new("math.type", type_of).or(shortcut!(|_, _| [value] => Some(subtype(value)))),
     Native::new("math.ult", unsigned_less),
 ];
 
@@ -58,30 +76,28 @@ pub const CONSTANTS: &[Constant] = &[
     Constant { name: "math.pi", make: |_| PI.into() },
 ];
 
-const TRANSCENDENTAL_COST: usize = 12;
+/// The fuel for a sine, a logarithm and the like.
+const TRANSCENDENTAL: usize = 16;
 
 #[inline(always)]
-fn simple(vm: &mut Machine, function: impl Fn(f64) -> f64) -> Outcome {
+fn on_float(vm: &mut Machine, function: impl Fn(f64) -> f64, cost: usize) -> Outcome {
     let float = vm.float(1)?;
+    vm.charge(cost);
     vm.give(function(float))
 }
 
-#[inline(always)]
-fn transcendental(vm: &mut Machine, function: impl Fn(f64) -> f64) -> Outcome {
-    vm.charge(TRANSCENDENTAL_COST);
-    simple(vm, function)
+fn degrees(radians: f64) -> f64 {
+    radians * (180.0 / PI)
+}
+
+fn radians(degrees: f64) -> f64 {
+    degrees * (PI / 180.0)
 }
 
 /// The first argument. A string counts as a float, even if it spells an integer.
 #[inline(always)]
 fn number(vm: &mut Machine) -> Result<Number, Fault> {
     vm.argument(1).as_number().map_or_else(|| vm.float(1).map(Number::Float), Ok)
-}
-
-#[inline(always)]
-fn on_number(vm: &mut Machine, function: impl Fn(Number) -> Number) -> Outcome {
-    let number = number(vm)?;
-    vm.give(function(number))
 }
 
 #[inline(always)]
@@ -94,10 +110,10 @@ fn abs(number: Number) -> Number {
 
 fn atan(vm: &mut Machine) -> Outcome {
     if vm.argument(2).is_nil() {
-        return transcendental(vm, pxfm::f_atan);
+        return on_float(vm, pxfm::f_atan, TRANSCENDENTAL);
     }
     let (y, x) = (vm.float(1)?, vm.float(2)?);
-    vm.charge(2 * TRANSCENDENTAL_COST);
+    vm.charge(2 * TRANSCENDENTAL);
     vm.give(pxfm::f_atan2(y, x))
 }
 
@@ -124,11 +140,11 @@ fn ceil(number: Number) -> Number {
     round(number, |float, whole| i64::from(float > whole))
 }
 
-fn modf(vm: &mut Machine) -> Outcome {
-    let number = number(vm)?;
+#[inline(always)]
+fn modf(number: Number) -> [Value; 2] {
     let (float, whole) = (number.to_float(), round(number, |_, _| 0));
     let fraction = if whole.to_float() == float { 0.0 } else { float - whole.to_float() };
-    vm.give_all([whole.into(), fraction.into()])
+    [whole.into(), fraction.into()]
 }
 
 fn fmod(vm: &mut Machine) -> Outcome {
@@ -157,10 +173,10 @@ fn ldexp(vm: &mut Machine) -> Outcome {
 
 fn log(vm: &mut Machine) -> Outcome {
     if vm.argument(2).is_nil() {
-        return transcendental(vm, pxfm::f_log);
+        return on_float(vm, pxfm::f_log, TRANSCENDENTAL);
     }
     let (float, base) = (vm.float(1)?, vm.float(2)?);
-    vm.charge(2 * TRANSCENDENTAL_COST);
+    vm.charge(2 * TRANSCENDENTAL);
     vm.give(match base {
         2.0 => pxfm::f_log2(float),
         10.0 => pxfm::f_log10(float),

@@ -6,18 +6,20 @@ mod moving;
 mod plain_sort;
 
 use super::catalog::{Constant, native};
-use crate::heap::{Key, known};
-use crate::machine::{Machine, Native, Outcome, Task, shortcut};
+use crate::heap::{Heap, Key, Value, known};
+use crate::machine::{MOST_RESULTS, Machine, Native, Outcome, Task, shortcut};
+use crate::meter::Meter;
 use list::{Use, checked_length, item, length, plain_items};
 
 pub const FUNCTIONS: &[Native] = &[
     Native::new("table.concat", concat),
-    Native::new("table.insert", moving::insert),
+    Native::new("table.insert", moving::insert)
+        .or(shortcut!(|heap, _| [list, value] => moving::push(heap, list, value))),
     Native::new("table.move", moving::move_items),
     Native::new("table.pack", |vm| vm.start(Pack { stored: 0 })),
-    Native::new("table.remove", moving::remove).or(shortcut!(|heap, [list]| moving::pop(heap, list))),
+    Native::new("table.remove", moving::remove).or(shortcut!(|heap, _| [list] => moving::pop(heap, list))),
     Native::new("table.sort", sort),
-    Native::new("table.unpack", unpack),
+    Native::new("table.unpack", unpack).or(unpack_few),
 ];
 
 pub const CONSTANTS: &[Constant] = &[Constant { name: "unpack", make: |_| native!("table.unpack") }];
@@ -92,6 +94,21 @@ impl Task for Pack {
             vm.checkpoint()?;
         }
     }
+}
+
+/// The shortcut for the whole of a short plain list.
+fn unpack_few(
+    heap: &mut Heap,
+    _: &mut Meter,
+    arguments: &[Value],
+    results: &mut [Value; MOST_RESULTS],
+) -> Option<u8> {
+    let [list] = *arguments else { return None };
+    let table = list.as_table().filter(|table| table.metatable(heap).is_none())?;
+    let length = table.quick_length(heap)? as usize;
+    let (results, items) = (results.get_mut(..length)?, table.stretch(heap, 1, length)?);
+    results.iter_mut().zip(items.values(heap)).for_each(|(result, item)| *result = item);
+    Some(length as u8)
 }
 
 fn unpack(vm: &mut Machine) -> Outcome {

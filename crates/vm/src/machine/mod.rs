@@ -47,6 +47,7 @@ pub use levels::{Callee, Level, Trace};
 pub use linker::{Linker, Loaded};
 pub use native::{Done, Fault, Native, Outcome, Task};
 pub use operators::event;
+pub use shortcut::MOST_RESULTS;
 pub use shortcut::Results;
 pub(crate) use shortcut::shortcut;
 use side_table::SideTable;

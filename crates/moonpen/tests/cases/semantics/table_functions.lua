@@ -79,3 +79,11 @@ table.move(long, 1, 5001, 3)
 print(table.remove(long, 3), #long, long[3], long[2500], long[5002], #table.concat(long))
 local all = table.pack(table.unpack(long))
 print(all.n, all[2048], all[2049], all[5002])
+
+local function append(to, value) return table.insert(to, value) end
+local function spread(from) return table.unpack(from) end
+local few = {}
+for i = 1, 6 do
+  local first, second, third = table.unpack(few)
+  print(first, second, third, select("#", spread(few)), select("#", append(few, i)), spread(few))
+end

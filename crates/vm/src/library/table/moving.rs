@@ -89,13 +89,13 @@ impl Transfer {
 
 /// Appends to a plain list whose array has room.
 #[inline(always)]
-fn push(heap: &mut Heap, list: Value, value: Value) -> Option<()> {
+pub(super) fn push(heap: &mut Heap, list: Value, value: Value) -> Option<[Value; 0]> {
     let table = list
         .as_table()
         .filter(|table| table.ignores(heap, Event::Len) && table.ignores(heap, Event::NewIndex))?;
     let length = table.quick_length(heap)?;
     table.item(heap, length + 1)?.set(heap, value);
-    Some(())
+    Some([])
 }
 
 /// Takes the last item of a plain list that has one.
@@ -110,15 +110,6 @@ pub(super) fn pop(heap: &mut Heap, list: Value) -> Option<Value> {
 }
 
 pub(super) fn insert(vm: &mut Machine) -> Outcome {
-    let (list, value) = (vm.argument(1), vm.argument(2));
-    if vm.argument_count() == 2 && !vm.has_answer() && push(&mut vm.heap, list, value).is_some() {
-        return vm.give_all([]);
-    }
-    insert_anywhere(vm)
-}
-
-#[inline(never)]
-fn insert_anywhere(vm: &mut Machine) -> Outcome {
     let end = checked_length(vm, &[Use::Read, Use::Write])?.wrapping_add(1);
     let index = match vm.argument_count() {
         2 => end,
