@@ -13,7 +13,8 @@ for _, name in ipairs {
   local results = {}
   for i, value in ipairs(specials) do results[i] = shown(math[name](value)) end
   print(name, table.concat(results, " "))
-  print(pcall(math[name]))
+  -- C Lua may call atan by its other name.
+  print(name, select(2, pcall(math[name])):match "%(.*%)")
 end
 local few = { 0.0, -0.0, 1, -1, 2, -2.5, 10, 1 / 0, -1 / 0, 0 / 0 }
 for _, name in ipairs { "atan", "fmod", "log", "max", "min", "pow" } do
