@@ -71,6 +71,13 @@ impl Key {
     }
 }
 
+impl From<Key> for Value {
+    #[inline(always)]
+    fn from(key: Key) -> Value {
+        key.0
+    }
+}
+
 impl From<i64> for Key {
     #[inline(always)]
     fn from(index: i64) -> Key {

@@ -39,12 +39,14 @@ pub struct Linker {
     has_code: bool,
     /// How much of a long string has been copied.
     copied: Option<usize>,
+    /// Whether it is whole, and waits to be interned.
+    is_interning: bool,
 }
 
 impl Linker {
     /// Starts on a function of a program that is new to the sandbox.
     pub fn new(loaded: Loaded, function: u32) -> Linker {
-        Linker { loaded, function, place: None, has_code: false, copied: None }
+        Linker { loaded, function, place: None, has_code: false, copied: None, is_interning: false }
     }
 
     /// Gives a closure of the function whose first capture is `environment`, and whose others are nil.
@@ -76,8 +78,10 @@ impl Linker {
             vm.charge(16);
             self.has_code = true;
         }
-        let code =
-            vm.slot(vm.height() - usize::from(self.copied.is_some())).as_code().expect("it was pushed above");
+        let code = vm
+            .slot(vm.height() - usize::from(self.copied.is_some() || self.is_interning))
+            .as_code()
+            .expect("it was pushed above");
         for next in code.linked(&vm.heap)..function.code.len() {
             vm.checkpoint()?;
             let object = self.object(vm, &program, function.code[next])?;
@@ -86,6 +90,19 @@ impl Linker {
         }
         vm.pop();
         Ok(code)
+    }
+
+    /// A long constant is interned too, so that all the instructions that name it share one string.
+    fn string(&mut self, vm: &mut Machine, bytes: &[u8]) -> Result<Value, Fault> {
+        if !self.is_interning {
+            let string = vm.import_string(bytes, &mut self.copied)?;
+            vm.push(string);
+            self.is_interning = true;
+        }
+        let key = vm.key(vm.slot(vm.height()))?.expect("a string is a key");
+        self.is_interning = false;
+        vm.pop();
+        Ok(key.into())
     }
 
     /// The string or record template that an instruction names.
@@ -99,7 +116,7 @@ impl Linker {
         use Op::*;
         Ok(Some(match instruction.op {
             LoadString | JumpIfEqString | GetField | GetUpField | Method | SetField | SetUpField
-            | SetFieldK => vm.import_string(program.string(instruction.y), &mut self.copied)?.into(),
+            | SetFieldK => self.string(vm, program.string(instruction.y))?,
             NewRecord => {
                 let record = program.record(instruction.y);
                 let mut fields = [(crate::heap::known!(""), Value::NIL); MAX_RECORD_FIELDS];
