@@ -7,7 +7,7 @@ use super::compiler::Compiler;
 use super::matcher::Matcher;
 
 const ENTRIES: usize = 32;
-const LONGEST_KEPT: usize = 256;
+const LONGEST_KEPT: usize = 1024;
 
 /// A pattern with all that a search needs. It leaves the cache while it is in use, so that searches can nest.
 #[derive(Clone, Default)]
@@ -25,8 +25,7 @@ impl Pattern {
         self.compiler.is_done
     }
 
-    /// Compiles some more. Returns the fuel that this was worth, and how much memory it took that the cache does
-    /// not account for.
+    /// Compiles some more. Returns the fuel that this was worth, and how much more memory it holds.
     pub fn compile(&mut self, text: &[u8]) -> (usize, usize) {
         let before = self.matcher.program.bytes();
         let fuel = self.compiler.step(text, &mut self.matcher.program);
@@ -86,7 +85,8 @@ impl Cache {
     #[inline(always)]
     pub fn put(&mut self, pattern: Box<Pattern>) -> usize {
         let Some(entry) = pattern.entry.map(|index| &mut self.entries[index]) else { return 0 };
-        let growth = (size_of::<Pattern>() + pattern.matcher.program.bytes()).saturating_sub(entry.bytes);
+        let growth = (size_of::<Pattern>() + pattern.text.capacity() + pattern.matcher.bytes())
+            .saturating_sub(entry.bytes);
         (entry.sketch, entry.bytes) = (sketch(&pattern.text), entry.bytes + growth);
         entry.pattern = Some(pattern);
         growth

@@ -118,7 +118,7 @@ fn repeated(set: Set, text: &[u8], at: usize, len: usize) -> (Item, usize) {
         Some(b'?') => Item::Optional { gives_back: true, set },
         Some(b'*') => Item::Greedy { least: 0, gives_back: true, run: Run::new(set) },
         Some(b'+') => Item::Greedy { least: 1, gives_back: true, run: Run::new(set) },
-        Some(b'-') => Item::Lazy { set, hopeless: Run::new(Set::EMPTY) },
+        Some(b'-') => Item::Lazy(set),
         _ => return (Item::One(set), len),
     };
     (item, len + 1)
@@ -126,7 +126,7 @@ fn repeated(set: Set, text: &[u8], at: usize, len: usize) -> (Item, usize) {
 
 /// The same for one byte. Without a quantifier, it takes over the literal before it.
 fn literal(program: &mut Program, byte: u8, text: &[u8], at: usize, len: usize) -> (Item, usize) {
-    if let quantified @ (Item::Optional { .. } | Item::Greedy { .. } | Item::Lazy { .. }, _) =
+    if let quantified @ (Item::Optional { .. } | Item::Greedy { .. } | Item::Lazy(_), _) =
         repeated(Set::of(byte), text, at, len)
     {
         return quantified;

@@ -178,7 +178,7 @@ impl Matcher {
                 }
                 Item::Greedy { least: 0, .. } => {}
                 Item::Greedy { .. } => return Step::NotFound,
-                Item::Lazy { set, .. } => {
+                Item::Lazy(set) => {
                     if set.has_at(subject, at) {
                         // Its first end is found in the same way as its later ones.
                         place.depth += 1;
@@ -266,15 +266,16 @@ impl Matcher {
     fn retreat(&mut self, subject: &[u8], fuel: &mut usize) -> Option<Place> {
         let choice = self.choices.last_mut()?;
         let Place { item, at, depth } = choice.place;
-        let (end, has_more) = if let Item::Lazy { set, hopeless } = &self.program.items[item] {
+        let hopeless = self.program.hopeless(item);
+        let (end, has_more) = if let Item::Lazy(set) = &self.program.items[item] {
             let passed = hopeless.length(window(subject, at));
             *fuel += 3 + passed / 4;
             choice.place.at = at + passed + 1;
             (Some(at + passed), set.has_at(subject, at + passed))
         } else {
-            let (from, starts) =
-                (choice.earliest.max(at.saturating_sub(WINDOW)), self.program.starts(item + 1));
-            let end = subject[from..at].iter().rposition(|&byte| starts.has(byte)).map(|end| from + end);
+            let from = choice.earliest.max(at.saturating_sub(WINDOW));
+            let end =
+                subject[from..at].iter().rposition(|&byte| !hopeless.set.has(byte)).map(|end| from + end);
             choice.place.at = end.unwrap_or(from);
             *fuel += 3 + (at - choice.place.at) / 4;
             (end, choice.place.at > choice.earliest)
@@ -283,6 +284,12 @@ impl Matcher {
             self.choices.pop();
         }
         Some(Place { item: item + 1, at: end?, depth })
+    }
+
+    /// The memory that it holds outside itself.
+    #[inline]
+    pub(super) fn bytes(&self) -> usize {
+        self.program.bytes() + self.choices.capacity() * size_of::<Choice>()
     }
 
     /// The match that was found.

@@ -53,11 +53,8 @@ pub enum Item {
         gives_back: bool,
         run: Run,
     },
-    /// `-`. `hopeless` has the members with which the rest of the pattern cannot start.
-    Lazy {
-        set: Set,
-        hopeless: Run,
-    },
+    /// `-`
+    Lazy(Set),
     /// The start of a capture, or a position capture.
     Open(u8),
     Close(u8),
@@ -77,8 +74,9 @@ pub enum Item {
 pub struct Program {
     /// The last is [`Item::Accept`] or [`Item::Refuse`].
     pub items: Vec<Item>,
-    /// For each item, the bytes at which it and those after it may match. It is empty if that is not known.
-    starts: Vec<Set>,
+    /// For each repetition, the members at which the rest of the pattern cannot match, so that it need not end
+    /// before one. It is empty if that is not known.
+    hopeless: Vec<Run>,
     /// The bytes at which no match starts, if there are any.
     pub barren: Option<Run>,
     pub captures: u8,
@@ -90,17 +88,17 @@ pub struct Program {
 impl Program {
     pub fn clear(&mut self) {
         self.items.clear();
-        self.starts.clear();
+        self.hopeless.clear();
         (self.barren, self.captures, self.positions, self.unfinished) = (None, 0, 0, 0);
     }
 
     pub fn bytes(&self) -> usize {
-        self.items.capacity() * size_of::<Item>() + self.starts.capacity() * size_of::<Set>()
+        self.items.capacity() * size_of::<Item>() + self.hopeless.capacity() * size_of::<Run>()
     }
 
     #[inline(always)]
-    pub fn starts(&self, item: usize) -> &Set {
-        self.starts.get(item).unwrap_or(&Set::ALL)
+    pub fn hopeless(&self, item: usize) -> &Run {
+        self.hopeless.get(item).unwrap_or(&Run::EMPTY)
     }
 
     /// Works out which attempts are bound to fail at their first byte, so that the matcher need not make them.
@@ -109,22 +107,27 @@ impl Program {
         if self.items.len() >= MAX_DEPTH as usize {
             return;
         }
-        self.starts.resize(self.items.len(), Set::ALL);
+        self.hopeless.resize(self.items.len(), Run::EMPTY);
+        // The bytes at which the items after this one may match.
         let mut next = Set::ALL;
-        for (item, starts) in self.items.iter_mut().zip(&mut self.starts).rev() {
-            *starts = match item {
+        for (item, hopeless) in self.items.iter_mut().zip(&mut self.hopeless).rev() {
+            let mut repeats = |set: Set| {
+                *hopeless = Run::new(set & !next);
+                set & next != Set::EMPTY
+            };
+            next = match item {
                 Item::Literal { bytes, .. } => Set::of(bytes[0]),
                 Item::One(set) => *set,
                 Item::Optional { gives_back, set } => {
-                    *gives_back = *set & next != Set::EMPTY;
+                    *gives_back = repeats(*set);
                     *set | next
                 }
                 Item::Greedy { least, gives_back, run } => {
-                    *gives_back = run.set & next != Set::EMPTY;
+                    *gives_back = repeats(run.set);
                     if *least == 0 { run.set | next } else { run.set }
                 }
-                Item::Lazy { set, hopeless } => {
-                    *hopeless = Run::new(*set & !next);
+                Item::Lazy(set) => {
+                    repeats(*set);
                     *set | next
                 }
                 Item::Open(_) | Item::Close(_) => next,
@@ -133,7 +136,6 @@ impl Program {
                 Item::End => Set::EMPTY,
                 Item::Again(_) | Item::Accept | Item::Refuse(_) => Set::ALL,
             };
-            next = *starts;
         }
         self.barren = (next != Set::ALL).then(|| Run::new(!next));
     }

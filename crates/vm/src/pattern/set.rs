@@ -84,6 +84,8 @@ pub struct Run {
 }
 
 impl Run {
+    pub const EMPTY: Run = Run { set: Set::EMPTY, stops: [0; 3], stop_count: 4 };
+
     pub fn new(set: Set) -> Run {
         let (mut others, mut run) = (!set, Run { set, stops: [0; 3], stop_count: 0 });
         while run.stop_count <= 3
