@@ -8,7 +8,7 @@ use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use moonpen::{Builder, Error, Sandbox, Slice, Step, Stream, Value};
+use moonpen::{Builder, Error, ErrorCode, Sandbox, Slice, Step, Stream, Value};
 
 use crate::escape::{escape, unfinished};
 
@@ -61,6 +61,9 @@ impl Console {
             }
         };
         self.flush(true)?;
+        // A terminal has echoed Ctrl-C.
+        self.is_mid_line |= io::stderr().is_terminal()
+            && result.as_ref().is_err_and(|error| error.code() == ErrorCode::Cancelled);
         let values = result.as_deref().unwrap_or_default();
         if result.is_err() || !values.is_empty() {
             self.end_line()?;

@@ -34,7 +34,7 @@ impl Call {
     }
 
     fn new(chunk: Chunk) -> Call {
-        Call(Request { globals: [].into(), chunk, arguments: Vec::new(), finalizes: false })
+        Call(Request { globals: Vec::new(), chunk, arguments: Vec::new(), finalizes: false })
     }
 
     /// Adds arguments, which the script gets as `...`.
@@ -45,16 +45,17 @@ impl Call {
 
     /// Sets a global before the script runs, whatever metatable the globals have. It stays for later calls.
     pub fn global(mut self, name: &str, value: impl Into<Value>) -> Call {
-        self.0.globals.push_back(Global { name: name.into(), value: value.into(), is_json: false });
+        self.0.globals.push(Global { name: name.into(), value: value.into(), is_json: false });
         self
     }
 
     /// Sets a global to what `json.decode` makes of a text, whether or not the sandbox's library has `json`. A byte
     /// order mark is skipped. UTF-16 is `INVALID_ARGUMENT` at once, and any other bad JSON when the call runs.
-    pub fn json_global(mut self, name: &str, json: impl AsRef<[u8]>) -> Result<Call, Error> {
-        let json =
-            without_mark(json.as_ref()).map_err(|reason| Error::new(ErrorCode::InvalidArgument, reason))?;
-        self.0.globals.push_back(Global { name: name.into(), value: json.into(), is_json: true });
+    pub fn json_global(mut self, name: &str, json: impl Into<Vec<u8>>) -> Result<Call, Error> {
+        let mut json = json.into();
+        let text = without_mark(&json).map_err(|reason| Error::new(ErrorCode::InvalidArgument, reason))?;
+        json.drain(..json.len() - text.len());
+        self.0.globals.push(Global { name: name.into(), value: json.into(), is_json: true });
         Ok(self)
     }
 

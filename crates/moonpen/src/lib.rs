@@ -4,8 +4,8 @@
 //! let mut sandbox = moonpen::Sandbox::new();
 //! assert_eq!(sandbox.run("return 6 * 7")?, [42.into()]);
 //!
-//! let error = sandbox.run("return ('x'):nope()").unwrap_err();
-//! assert_eq!(error.code(), moonpen::ErrorCode::RuntimeError);
+//! let error = sandbox.run("return ('x'):rep(2^30)").unwrap_err();
+//! assert_eq!(error.budget(), Some(moonpen::Budget::Memory));
 //! # Ok::<(), moonpen::Error>(())
 //! ```
 //!

@@ -73,12 +73,15 @@ impl Location {
         let start = span.start.saturating_sub(WIDEST / 2).max(line.start);
         let start = if line.len() > WIDEST { start } else { line.start };
         let end = line.end.min(start + WIDEST);
-        let cuts = [start, span.start.max(start), span.end.min(end), end];
+        // A cut inside a character moves to its end.
+        let cuts = [start, span.start.max(start), span.end.min(end), end].map(|cut| {
+            cut + source[cut..line.end].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count()
+        });
         let [before, within, after] =
             [0, 1, 2].map(|index| source[cuts[index]..cuts[index + 1]].to_str_lossy());
         let dots = |is_cut| if is_cut { "..." } else { "" };
         let before = [dots(start > line.start), &before].concat();
-        let text = [&before, &*within, &after, dots(end < line.end)].concat();
+        let text = [&before, &*within, &after, dots(cuts[3] < line.end)].concat();
         Some(SourceLine { number: self.line, text, span: before.len()..before.len() + within.len() })
     }
 }

@@ -82,7 +82,7 @@ impl Sandbox {
     /// let values = loop {
     ///     match sandbox.resume(Slice::fuel(100))? {
     ///         Step::Finished(values) => break values,
-    ///         _ => { /* draw a frame */ }
+    ///         Step::Paused => { /* draw a frame */ }
     ///     }
     /// };
     /// assert_eq!(values, [500_500.into()]);

@@ -1,6 +1,6 @@
 //! One call from the host. All of it is the work of the root task, so all of it is sliced and under the budgets.
 
-use std::collections::VecDeque;
+use std::mem;
 use std::sync::Arc;
 
 use moonpen_compiler::Program;
@@ -41,7 +41,7 @@ pub struct Global {
 #[derive(Clone, Debug)]
 pub struct Request {
     /// The globals to set first.
-    pub globals: VecDeque<Global>,
+    pub globals: Vec<Global>,
     /// What to run.
     pub chunk: Chunk,
     /// What the chunk gets as `...`.
@@ -66,12 +66,13 @@ enum Stage {
     Exporting(Export),
     /// `false`, the error, and the results of a protected call of its `__tostring`.
     Describing,
-    /// Nothing.
-    Finalizing,
 }
 
+/// It lets go of none of the host's values while it runs, since dropping a large one cannot pause.
 pub struct Call {
     request: Request,
+    /// How many globals have been set.
+    assigned: usize,
     stage: Stage,
     import: Import,
     /// How it has ended, once that is known.
@@ -86,8 +87,7 @@ impl Task for Call {
             self.ending = self.advance(vm)?;
         }
         vm.set_height(0);
-        if self.request.finalizes && !matches!(self.stage, Stage::Finalizing) {
-            self.stage = Stage::Finalizing;
+        if mem::take(&mut self.request.finalizes) {
             vm.heap.doom_all();
             vm.push(Intrinsic::Finalize);
             return Err(vm.call_stacked(1));
@@ -99,7 +99,7 @@ impl Task for Call {
 impl Call {
     pub fn new(request: Request) -> Call {
         let (import, trace) = Default::default();
-        Call { request, stage: Stage::Setting(0), import, ending: None, trace }
+        Call { request, assigned: 0, stage: Stage::Setting(0), import, ending: None, trace }
     }
 
     /// Does some of the present stage.
@@ -145,13 +145,14 @@ impl Call {
                 let has_text = vm.slot(3).is_true() && vm.slot(4).as_string().is_some();
                 return Ok(Some(raised(vm, if has_text { 4 } else { 2 })));
             }
-            Stage::Finalizing => unreachable!("finalizers run once the ending is known"),
         }
         Ok(None)
     }
 
     fn set_global(&mut self, vm: &mut Machine, ready: usize) -> Result<Option<Ending>, Fault> {
-        let Some(global) = self.request.globals.front() else { return self.load(vm).map(|()| None) };
+        let Some(global) = self.request.globals.get(self.assigned) else {
+            return self.load(vm).map(|()| None);
+        };
         if let Some(next) = [&global.name.as_str().into(), &global.value].get(ready) {
             let refusal = self.import.step(vm, next)?.err();
             self.stage = Stage::Setting(ready + 1);
@@ -172,7 +173,7 @@ impl Call {
     fn assign(&mut self, vm: &mut Machine, position: usize) -> Result<(), Fault> {
         vm.raw_set(vm.globals, vm.slot(1), vm.slot(position))?;
         vm.set_height(0);
-        self.request.globals.pop_front();
+        self.assigned += 1;
         self.stage = Stage::Setting(0);
         Ok(())
     }

@@ -26,7 +26,7 @@ pub struct Settings {
 /// One sandbox's engine.
 pub struct Vm {
     machine: Machine,
-    /// It outlives its end: dropping the half-made copy of a large result would make a stop late.
+    /// It outlives an end that may leave a large result half copied: dropping that would make the end late.
     call: Option<Call>,
     is_running: bool,
 }
@@ -61,11 +61,10 @@ impl Vm {
                 Some((Ending::Stopped(stop), Traceback::new(&self.machine.take_trace())))
             }
             Progress::Finished => {
-                let call = self.call.take()?;
-                Some((
-                    call.ending.expect("the root task returns with an ending"),
-                    Traceback::new(&call.trace),
-                ))
+                let ending = call.ending.take().expect("the root task returns with an ending");
+                let traceback = Traceback::new(&call.trace);
+                self.call.take_if(|_| !matches!(ending, Ending::Unreturnable(_)));
+                Some((ending, traceback))
             }
         }
     }

@@ -17,6 +17,7 @@ const TOKENS: &[(&str, &str)] = &[
     ("++", "Lua has no `++`: write `x = x + 1`"),
     ("//", "comments start with `--`"),
     ("/*", "long comments are written `--[[ ... ]]`"),
+    ("```", "this is a Markdown fence: give only the code inside it"),
     ("`", "Lua 5.4 has no interpolated strings: use `..` or `string.format`"),
     ("?", "Lua has no `?`: write `condition and a or b`"),
     ("->", NO_TYPES),
@@ -31,6 +32,10 @@ pub(crate) fn for_syntax_error(location: &Location) -> Option<String> {
     if let Some(compound) = COMPOUND.iter().find(|compound| rest.starts_with_str(compound)) {
         let operator = compound.trim_end_matches('=');
         return Some(format!("Lua 5.4 has no `{compound}`: write `x = x {operator} y`"));
+    }
+    if let (Some(stray), 2..) = bstr::decode_utf8(rest) {
+        let code = u32::from(stray);
+        return Some(format!("this is U+{code:04X}; outside strings and comments, Lua takes only ASCII"));
     }
     let advice = match (before.last(), rest.first()) {
         _ if last_name(before) == b"continue" => {

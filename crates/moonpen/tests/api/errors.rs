@@ -39,6 +39,12 @@ fn a_syntax_error_is_the_same_by_either_way() {
 }
 
 #[test]
+fn a_source_line_keeps_its_characters_whole() {
+    let line = failure("x = “a”").source_line().unwrap();
+    assert_eq!((&*line.text, &line.text[line.span]), ("x = “a”", "“"));
+}
+
+#[test]
 fn any_error_value_becomes_a_message() {
     for (value, message) in [
         ("42", "42"),

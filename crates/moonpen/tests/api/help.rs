@@ -65,6 +65,8 @@ fn habits_of_other_dialects() {
             ("local x = if y then 1 else 2", "not an expression"),
             ("print(`a`)", "interpolated"),
             ("// note", "`--`"),
+            ("```lua\nreturn 1\n```", "Markdown"),
+            ("local\u{a0}x", "U+00A0"),
         ],
     );
 }
