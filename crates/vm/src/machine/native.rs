@@ -305,7 +305,7 @@ impl Machine {
 
     pub(super) fn add_suspension(&mut self) {
         if self.thread.suspensions.len() == self.thread.suspensions.capacity() {
-            self.resize_thread(|thread| thread.suspensions.reserve_exact(thread.suspensions.len() + 1));
+            self.thread.suspensions.reserve_exact(self.thread.suspensions.len() + 1);
         }
         let allows_yield = self.natives[self.thread.frame().function as usize].allows_yield;
         let blocks_yield =
@@ -329,6 +329,9 @@ impl Machine {
         (suspension.task, suspension.top) = (task, top);
         if self.text.is_in_use() {
             std::mem::swap(&mut suspension.text, &mut self.text);
+        }
+        if callout.is_some() && 2 * self.thread.suspensions.len() > self.thread.counted_suspensions {
+            self.resize_thread(|thread| thread.counted_suspensions = 2 * thread.suspensions.len());
         }
         match callout {
             Some((slot, then)) => self.enter(slot, then),

@@ -108,6 +108,9 @@ pub(super) struct Thread {
     /// The places of the variables to be closed, in rising order.
     pub marked: Vec<u32>,
     pub suspensions: Vec<Suspension>,
+    /// How many suspensions count as memory. It grows only when a function waits for a call, never when one
+    /// pauses, so that the time of the next collection does not depend on pauses.
+    pub counted_suspensions: usize,
     /// The values of a coroutine that has handed in its stack, which is then empty.
     pub parked: Vec<Value>,
     pub handle: Value,
@@ -131,7 +134,7 @@ impl Thread {
     /// The memory that it counts as, apart from half-built strings. The sizes are those of a 64-bit machine.
     pub fn bytes(&self) -> usize {
         256 + 16 * (self.stack.len() + self.parked.len() + self.frames.capacity())
-            + 160 * self.suspensions.capacity()
+            + 160 * (self.counted_suspensions + 1)
     }
 
     #[inline(always)]
