@@ -367,6 +367,12 @@ impl Heap {
         }
     }
 
+    /// Gives up on finalizing any of the objects that are noted for it.
+    pub fn forget_finalizers(&mut self) {
+        self.finalizable.clear();
+        self.doomed.clear();
+    }
+
     /// The next unreachable object whose finalizer should run.
     pub fn next_doomed(&mut self) -> Option<Value> {
         let table = self.doomed.pop_front()?;

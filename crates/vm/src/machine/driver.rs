@@ -40,6 +40,7 @@ impl Machine {
             Some(stop) => Progress::Stopped(stop),
             None => self.drive(root),
         };
+        self.was_stopped |= matches!(progress, Progress::Stopped(_));
         if matches!(progress, Progress::Stopped(_)) && !self.is_collecting() && !self.must_reset {
             self.trace = self.trace_at_rest();
             self.reset();
@@ -122,6 +123,10 @@ impl Machine {
         self.clear_text();
         (self.callout, self.successor, self.answer, self.error) = (None, None, None, Value::NIL);
         (self.chore, self.is_finalizing) = (None, false);
+        // A finalizer left by a stopped run would carry on its work, at the cost of the calls that follow.
+        if mem::take(&mut self.was_stopped) {
+            self.heap.forget_finalizers();
+        }
         self.finalizers_due = self.heap.has_doomed();
         loop {
             self.drop_suspensions(0);

@@ -110,6 +110,8 @@ pub struct Machine {
     is_finalizing: bool,
     /// The stacks still hold what an earlier call left there.
     must_reset: bool,
+    /// A run has been stopped since the last reset.
+    was_stopped: bool,
     /// `trace` tells where an error was raised that reached the host.
     has_failed: bool,
     /// With this, a checked collection runs whenever that much fuel has been used.
@@ -165,6 +167,7 @@ impl Machine {
             finalizers_due: false,
             is_finalizing: false,
             must_reset: false,
+            was_stopped: false,
             has_failed: false,
             stress,
             next_stress: 0,
