@@ -15,8 +15,9 @@ use grammar::Grammar;
 
 const DRIVER: &str = include_str!("driver.lua");
 
-const GRAMMARS: [(&str, &str); 5] = [
+const GRAMMARS: [(&str, &str); 6] = [
     ("programs", include_str!("programs.grammar")),
+    ("syntax", include_str!("syntax.grammar")),
     ("patterns", include_str!("patterns.grammar")),
     ("formats", include_str!("formats.grammar")),
     ("numerals", include_str!("numerals.grammar")),
