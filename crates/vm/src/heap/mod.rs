@@ -48,6 +48,8 @@ pub use string::Str;
 pub use table::{Field, Next, Table};
 pub use value::{Tag, Type, Value};
 
+use crate::pattern;
+
 /// The most bytes that may be allocated, or copied, without asking first or pausing.
 pub const SMALL: usize = 1 << 16;
 
@@ -71,6 +73,8 @@ pub struct Heap {
     serial: u32,
     pacing: Pacing,
     strings: Interner,
+    /// Compiled patterns, which hold no handles.
+    patterns: pattern::Cache,
     /// The objects with a finalizer, oldest first.
     finalizable: Vec<Table>,
     /// Those found unreachable, in the order in which their finalizers run.
@@ -89,6 +93,7 @@ impl Heap {
             due: false,
             serial: FIRST_SERIAL,
             strings: Interner::new(pacing.largest_heap()),
+            patterns: pattern::Cache::default(),
             pacing,
             finalizable: Vec::new(),
             doomed: VecDeque::new(),
@@ -149,6 +154,12 @@ impl Heap {
         let ready = extend_towards(&mut self.space, self.top + bytes)?;
         self.review();
         Some(ready)
+    }
+
+    /// Lends out the compiled patterns, beside the objects that have their text.
+    #[inline(always)]
+    pub fn with_patterns<T>(&mut self, work: impl FnOnce(&mut pattern::Cache, &Space) -> T) -> T {
+        work(&mut self.patterns, &self.space)
     }
 
     /// Whether a finalizer waits to run.

@@ -7,6 +7,7 @@ mod layout;
 mod pack;
 mod replace;
 mod search;
+mod shortcuts;
 mod slices;
 mod specification;
 
@@ -14,25 +15,26 @@ use moonpen_compiler::Operator;
 
 use super::catalog::native;
 use crate::heap::Table;
-use crate::machine::{Machine, Native};
+use crate::machine::{Machine, Native, shortcut};
 use arithmetic::calculate;
 pub(super) use slices::reserve_results;
 
 pub const FUNCTIONS: &[Native] = &[
-    Native::new("string.byte", slices::byte),
-    Native::new("string.char", slices::char),
-    Native::new("string.find", search::find),
+    Native::new("string.byte", slices::byte).or(shortcuts::byte),
+    Native::new("string.char", slices::char).or(shortcuts::char),
+    Native::new("string.find", search::find).or(shortcuts::find),
     Native::new("string.format", format::format),
     Native::new("string.gmatch", search::gmatch),
     Native::new("string.gsub", replace::gsub),
-    Native::new("string.len", slices::len),
+    Native::new("string.len", slices::len)
+        .or(shortcut!(|heap, _| [string] => Some(string.as_string()?.len(heap)))),
     Native::new("string.lower", bulk::lower),
-    Native::new("string.match", search::first_match),
+    Native::new("string.match", search::first_match).or(shortcuts::first_match),
     Native::new("string.pack", pack::pack),
     Native::new("string.packsize", pack::packsize),
     Native::new("string.rep", bulk::rep),
     Native::new("string.reverse", bulk::reverse),
-    Native::new("string.sub", slices::sub),
+    Native::new("string.sub", slices::sub).or(shortcuts::sub),
     Native::new("string.unpack", pack::unpack),
     Native::new("string.upper", bulk::upper),
     Native::new("gmatch step", search::gmatch_step).unlisted(),

@@ -35,6 +35,12 @@ fn continues_at(bytes: &[u8], at: usize) -> bool {
     bytes.get(at).is_some_and(|&byte| is_continuation(byte))
 }
 
+/// How many characters start in at most 255 bytes. A sum that narrow is done in vector registers.
+#[inline(always)]
+fn count_starts(bytes: &[u8]) -> usize {
+    bytes.iter().fold(0_u8, |count, &byte| count.wrapping_add(u8::from(!is_continuation(byte)))).into()
+}
+
 /// How many bytes a code takes. Each after the first adds five bits.
 #[inline(always)]
 fn encoded_len(code: u32) -> usize {
@@ -148,9 +154,11 @@ impl Task for Count {
             let (bytes, stop) = (string.bytes(&vm.heap), self.end.min(self.at + PIECE));
             let (mut at, mut count) = (self.at, self.count);
             vm.meter.charge(1 + (stop - at) / 2);
-            if bytes[at..stop].is_ascii() {
-                (at, count) = (stop, count + stop - at);
-            }
+            // What is standard UTF-8 needs no decoding.
+            let valid = str::from_utf8(&bytes[at..stop]).map_or_else(|error| error.valid_up_to(), str::len);
+            count += bytes[at..at + valid].chunks(128).map(count_starts).sum::<usize>();
+            at += valid;
+            vm.meter.charge((stop - at) / 2);
             while at < stop {
                 let Some((_, len)) = decode(&bytes[at..], is_lax) else {
                     return vm.give_all([Value::NIL, (at + 1).into()]);
@@ -234,7 +242,24 @@ fn codes_step(vm: &mut Machine, is_lax: bool) -> Outcome {
     let Some(at) = usize::try_from(last).ok().filter(|&at| at < bytes.len()) else {
         return Ok(Done::Values(0));
     };
-    vm.start(NextCode { walk: Walk { at, left: continues_at(bytes, at).into() }, is_lax })
+    // In valid text, the rest of the last character is five bytes at most.
+    match (at..at + 6).find(|&at| !continues_at(bytes, at)) {
+        Some(at) => give_code(vm, string, at, is_lax),
+        None => vm.start(NextCode { walk: Walk { at, left: 1 }, is_lax }),
+    }
+}
+
+#[inline(always)]
+fn give_code(vm: &mut Machine, string: Str, at: usize, is_lax: bool) -> Outcome {
+    vm.charge(2);
+    let rest = &string.bytes(&vm.heap)[at..];
+    match decode(rest, is_lax) {
+        Some((code, len)) if !continues_at(rest, len) => {
+            vm.give_all([(at + 1).into(), i64::from(code).into()])
+        }
+        _ if rest.is_empty() => Ok(Done::Values(0)),
+        _ => Err(vm.error(INVALID)),
+    }
 }
 
 #[derive(Clone)]
@@ -244,16 +269,9 @@ struct NextCode {
 }
 
 impl Task for NextCode {
-    #[inline(always)]
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         let string = vm.string(1)?;
-        let (place, bytes) = (self.walk.finish(vm, string)?, string.bytes(&vm.heap));
-        let Some(at) = place.filter(|&at| at < bytes.len()) else { return Ok(Done::Values(0)) };
-        match decode(&bytes[at..], self.is_lax) {
-            Some((code, len)) if !continues_at(bytes, at + len) => {
-                vm.give_all([(at + 1).into(), i64::from(code).into()])
-            }
-            _ => Err(vm.error(INVALID)),
-        }
+        let at = self.walk.finish(vm, string)?.unwrap_or(string.len(&vm.heap));
+        give_code(vm, string, at, self.is_lax)
     }
 }

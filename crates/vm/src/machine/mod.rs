@@ -58,7 +58,6 @@ use thread::{Then, Thread};
 use crate::heap::{Closure, Heap, Table, Value};
 use crate::host::Host;
 use crate::meter::{Meter, Stop};
-use crate::pattern;
 
 /// One sandbox's heap, stacks and meter.
 pub struct Machine {
@@ -66,7 +65,6 @@ pub struct Machine {
     pub meter: Meter,
     /// The string that the running library function is building.
     pub text: Text,
-    pub patterns: pattern::Cache,
     pub host: Box<dyn Host>,
     pub random: Xoshiro256StarStar,
     /// Whether `warn` writes anything.
@@ -138,7 +136,6 @@ impl Machine {
         Machine {
             meter: Meter::new(stress),
             text: Text::default(),
-            patterns: pattern::Cache::default(),
             host,
             random: Xoshiro256StarStar::seed_from_u64(seed),
             warns: false,

@@ -15,6 +15,7 @@ pub struct Pattern {
     pub matcher: Matcher,
     compiler: Compiler,
     text: Vec<u8>,
+    sketch: u32,
     /// The entry that it goes back to.
     entry: Option<usize>,
 }
@@ -27,9 +28,12 @@ impl Pattern {
 
     /// Compiles some more. Returns the fuel that this was worth, and how much more memory it holds.
     pub fn compile(&mut self, text: &[u8]) -> (usize, usize) {
-        let before = self.matcher.program.bytes();
+        let before = self.matcher.bytes();
         let fuel = self.compiler.step(text, &mut self.matcher.program);
-        (fuel, self.matcher.program.bytes() - before)
+        if self.is_compiled() {
+            self.matcher.reserve_choices();
+        }
+        (fuel, self.matcher.bytes() - before)
     }
 }
 
@@ -44,7 +48,7 @@ struct Entry {
 #[derive(Clone, Default)]
 pub struct Cache {
     entries: Vec<Entry>,
-    misses: usize,
+    oldest: usize,
 }
 
 /// Enough of a pattern to tell it from most others.
@@ -55,40 +59,50 @@ fn sketch(text: &[u8]) -> u32 {
 }
 
 impl Cache {
-    /// The pattern with this text, which has yet to be compiled if it was not here.
+    /// The compiled pattern with this text, if it is here.
     #[inline(always)]
-    pub fn take(&mut self, text: &[u8]) -> Box<Pattern> {
+    pub fn take(&mut self, text: &[u8]) -> Option<Box<Pattern>> {
         let sketch = sketch(text);
-        (self.entries.iter_mut().filter(|entry| entry.sketch == sketch))
-            .find_map(|entry| entry.pattern.take_if(|pattern| pattern.text == text))
-            .unwrap_or_else(|| self.make_room(text))
+        for entry in &mut self.entries {
+            if entry.sketch == sketch && entry.pattern.as_ref().is_some_and(|pattern| pattern.text == text) {
+                return entry.pattern.take();
+            }
+        }
+        None
     }
 
+    /// A pattern that has yet to be compiled from this text. If that is short, the oldest makes way for it.
     #[cold]
-    fn make_room(&mut self, text: &[u8]) -> Box<Pattern> {
+    pub fn make_room(&mut self, text: &[u8]) -> Box<Pattern> {
         if text.len() > LONGEST_KEPT {
             return Box::default();
         }
-        let index = self.misses;
-        self.misses = (index + 1) % ENTRIES;
+        let index = self.oldest;
+        self.oldest = (index + 1) % ENTRIES;
         if index == self.entries.len() {
             self.entries.push(Entry::default());
         }
         let mut pattern = self.entries[index].pattern.take().unwrap_or_default();
         pattern.matcher.program.clear();
         text.clone_into(&mut pattern.text);
-        (pattern.compiler, pattern.entry) = (Compiler::default(), Some(index));
+        (pattern.compiler, pattern.entry, pattern.sketch) = (Compiler::default(), Some(index), sketch(text));
         pattern
     }
 
-    /// Takes back a compiled pattern, and returns by how many bytes the cache has grown.
-    #[inline(always)]
-    pub fn put(&mut self, pattern: Box<Pattern>) -> usize {
+    /// By how many bytes the cache grows for a pattern that has just been compiled.
+    pub fn account_for(&mut self, pattern: &Pattern) -> usize {
         let Some(entry) = pattern.entry.map(|index| &mut self.entries[index]) else { return 0 };
-        let growth = (size_of::<Pattern>() + pattern.text.capacity() + pattern.matcher.bytes())
-            .saturating_sub(entry.bytes);
-        (entry.sketch, entry.bytes) = (sketch(&pattern.text), entry.bytes + growth);
-        entry.pattern = Some(pattern);
+        let bytes = size_of::<Pattern>() + pattern.text.capacity() + pattern.matcher.bytes();
+        let growth = bytes.saturating_sub(entry.bytes);
+        entry.bytes += growth;
         growth
+    }
+
+    /// Takes back a compiled pattern.
+    #[inline(always)]
+    pub fn put(&mut self, pattern: Box<Pattern>) {
+        if let Some(entry) = pattern.entry.and_then(|index| self.entries.get_mut(index)) {
+            (entry.sketch, entry.pattern) = (pattern.sketch, Some(pattern));
+        }
     }
 }

@@ -286,8 +286,12 @@ impl Matcher {
         Some(Place { item: item + 1, at: end?, depth })
     }
 
+    /// Each item leaves at most one choice open, so a search allocates nothing after this.
+    pub(super) fn reserve_choices(&mut self) {
+        self.choices.reserve_exact(self.program.items.len().min(MAX_DEPTH as usize));
+    }
+
     /// The memory that it holds outside itself.
-    #[inline]
     pub(super) fn bytes(&self) -> usize {
         self.program.bytes() + self.choices.capacity() * size_of::<Choice>()
     }

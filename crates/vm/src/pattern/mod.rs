@@ -15,7 +15,7 @@ mod set;
 
 pub use cache::{Cache, Pattern};
 pub use matcher::{Capture, Matcher, Step};
-pub use plain::PlainSearch;
+pub use plain::{PlainSearch, is_plain};
 pub use program::Malformed;
 
 /// The fuel after which a piece of work ends.

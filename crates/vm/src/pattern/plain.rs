@@ -8,10 +8,19 @@ use std::cmp::Ordering;
 use memchr::{memchr, memmem};
 
 use super::matcher::Step;
+use super::set::Set;
 use super::{PIECE, WINDOW};
 
 /// How many starting places one call of `memmem` tries.
 const STRIDE: usize = 4 * WINDOW;
+
+const GUESSES: usize = 6;
+
+/// Whether a pattern's text has no special character, and so stands for itself.
+#[inline(always)]
+pub fn is_plain(text: &[u8]) -> bool {
+    !text.iter().any(|&byte| const { Set::ranges(b"$%((*+-.??[[^^") }.has(byte))
+}
 
 #[derive(Clone)]
 pub struct PlainSearch {
@@ -75,6 +84,23 @@ fn common(a: &[u8], b: &[u8]) -> (usize, bool) {
     (difference.unwrap_or(a.len().min(b.len()).min(WINDOW)), difference.is_some())
 }
 
+/// The needle's place, and whether that took `memmem`. Setting it up costs more than most searches do, so a few
+/// places that have the right first byte are tried before.
+#[inline(always)]
+fn find_in(window: &[u8], needle: &[u8]) -> (Option<usize>, bool) {
+    let Some(&first) = needle.first() else { return (Some(0), false) };
+    let mut at = 0;
+    for _ in 0..GUESSES {
+        let Some(passed) = memchr(first, &window[at..]) else { return (None, false) };
+        at += passed;
+        if needle.len() == 1 || window.get(at + 1) == needle.get(1) && window[at..].starts_with(needle) {
+            return (Some(at), false);
+        }
+        at += 1;
+    }
+    (memmem::find(&window[at..], needle).map(|passed| at + passed), true)
+}
+
 impl PlainSearch {
     #[inline]
     pub fn new(from: usize) -> PlainSearch {
@@ -82,7 +108,7 @@ impl PlainSearch {
     }
 
     /// Searches on, and returns the fuel that this was worth.
-    #[inline]
+    #[inline(always)]
     pub fn step(&mut self, haystack: &[u8], needle: &[u8]) -> (Step, usize) {
         let Some(rest) = haystack.get(self.at..).filter(|rest| rest.len() >= needle.len()) else {
             return (Step::NotFound, 1);
@@ -91,13 +117,20 @@ impl PlainSearch {
             return self.two_way(rest, needle);
         }
         let window = &rest[..rest.len().min(STRIDE + needle.len())];
-        let found = if let [byte] = *needle { memchr(byte, window) } else { memmem::find(window, needle) };
+        let (found, is_thorough) = find_in(window, needle);
         let passed = found.unwrap_or(window.len() + 1 - needle.len());
         self.at += passed;
-        let fuel = if needle.len() > 1 { 12 + needle.len() + passed / 4 } else { 2 + passed / 16 };
-        (if found.is_some() { Step::Found } else { Step::Unfinished }, fuel)
+        let fuel =
+            if is_thorough { 24 + needle.len() + passed / 4 } else { 4 + (needle.len() + passed) / 16 };
+        let step = match found {
+            Some(_) => Step::Found,
+            None if window.len() == rest.len() => Step::NotFound,
+            None => Step::Unfinished,
+        };
+        (step, fuel)
     }
 
+    #[inline(never)]
     fn two_way(&mut self, rest: &[u8], needle: &[u8]) -> (Step, usize) {
         match &mut self.stage {
             Stage::Ascending(suffix) => {

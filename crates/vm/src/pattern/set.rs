@@ -24,7 +24,7 @@ impl Set {
     }
 
     /// The union of ranges, each given as two bytes.
-    const fn ranges(bounds: &[u8]) -> Set {
+    pub const fn ranges(bounds: &[u8]) -> Set {
         let [low, high, rest @ ..] = bounds else { return Set::EMPTY };
         let (Set(a), Set(b)) = (Set::range(*low, *high), Set::ranges(rest));
         Set([a[0] | b[0], a[1] | b[1], a[2] | b[2], a[3] | b[3]])

@@ -117,7 +117,7 @@ impl Layout {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     fn width(
         &mut self,
         vm: &mut Machine,
@@ -132,7 +132,7 @@ impl Layout {
     }
 
     /// Reads digits for as long as another could not make the number too large.
-    #[inline]
+    #[inline(always)]
     fn size(&mut self, vm: &mut Machine, format: Str, at: &mut usize) -> Result<Option<usize>, Fault> {
         while format.bytes(&vm.heap)[*at + self.zeros..].starts_with(&[b'0'; ZEROS]) {
             self.zeros += ZEROS;

@@ -244,14 +244,19 @@ impl Unpack {
         size: usize,
         kind: Kind,
     ) -> Result<i64, Fault> {
-        let bytes = data.bytes(&vm.heap)[start..start + size].iter();
-        let append = |bits: u128, &byte: &u8| bits << 8 | u128::from(byte);
-        let bits = if self.layout.is_big_endian { bytes.fold(0, append) } else { bytes.rfold(0, append) };
-        let unused = 8 * (WIDEST - size);
-        let integer = match kind {
-            Kind::Signed => i64::try_from((bits << unused) as i128 >> unused).ok(),
-            _ => u64::try_from(bits).ok().map(|bits| bits as i64),
+        let (bytes, low) = (&data.bytes(&vm.heap)[start..start + size], size.min(8));
+        let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
+        let (bits, excess) = if self.layout.is_big_endian {
+            (bytes[size - low..].iter().fold(0, append), &bytes[..size - low])
+        } else {
+            (bytes[..low].iter().rfold(0, append), &bytes[low..])
         };
-        integer.ok_or_else(|| vm.error(format!("{size}-byte integer does not fit into Lua Integer")))
+        let (is_signed, unused) = (kind == Kind::Signed, 64 - 8 * low);
+        let integer = if is_signed { (bits << unused) as i64 >> unused } else { bits as i64 };
+        let extension = if is_signed && integer < 0 { 0xFF } else { 0 };
+        if excess.iter().any(|&byte| byte != extension) {
+            return Err(vm.error(format!("{size}-byte integer does not fit into Lua Integer")));
+        }
+        Ok(integer)
     }
 }

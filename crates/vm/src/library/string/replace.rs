@@ -15,7 +15,7 @@ pub fn gsub(vm: &mut Machine) -> Outcome {
     if !matches!(vm.argument(3).type_of(), Type::String | Type::Number | Type::Table | Type::Function) {
         return Err(vm.wrong_type(3, "string/function/table"));
     }
-    let is_anchored = is_anchored(vm, pattern);
+    let is_anchored = is_anchored(&vm.heap, pattern);
     let most = if is_anchored { most.min(1) } else { most };
     let job = Replace { most, count: 0, copied: 0, has_changed: false, stage: Stage::Search };
     start_job(vm, job, 0, is_anchored, None)

@@ -1,10 +1,11 @@
 //! `find`, `match` and `gmatch`, and how a library function runs a pattern.
 
 use super::slices::offset_of;
-use crate::heap::{Str, Value};
+use crate::heap::{Heap, Str, Value};
 use crate::library::catalog::native;
 use crate::machine::{Done, Fault, Machine, Outcome, Task};
-use crate::pattern::{Capture, Malformed, Matcher, Pattern, PlainSearch, Step};
+use crate::meter::Meter;
+use crate::pattern::{Capture, Malformed, Matcher, Pattern, PlainSearch, Step, is_plain};
 
 /// How much of a pattern is looked through for special characters between two checkpoints.
 const PIECE: usize = 4096;
@@ -32,6 +33,21 @@ struct Matching<J> {
     job: J,
 }
 
+/// Takes a pattern out of the cache, if it is there.
+#[inline(always)]
+pub fn borrow_pattern(
+    heap: &mut Heap,
+    meter: &mut Meter,
+    text: Str,
+    is_anchored: bool,
+) -> Option<Box<Pattern>> {
+    heap.with_patterns(|patterns, space| {
+        let text = &text.bytes(space)[usize::from(is_anchored)..];
+        meter.charge(4 + text.len().min(PIECE) / 8);
+        patterns.take(text)
+    })
+}
+
 /// Starts a job whose first search begins at `from`. An anchor is the pattern's first byte.
 #[inline(always)]
 pub fn start_job<J: Job>(
@@ -41,10 +57,11 @@ pub fn start_job<J: Job>(
     is_anchored: bool,
     last_end: Option<usize>,
 ) -> Outcome {
-    let text = &J::pattern(vm)?.bytes(&vm.heap)[usize::from(is_anchored)..];
-    let mut pattern = vm.patterns.take(text);
+    let (text, skipped) = (J::pattern(vm)?, usize::from(is_anchored));
+    let mut pattern = borrow_pattern(&mut vm.heap, &mut vm.meter, text, is_anchored).unwrap_or_else(|| {
+        vm.heap.with_patterns(|patterns, space| patterns.make_room(&text.bytes(space)[skipped..]))
+    });
     pattern.matcher.begin(from, is_anchored, last_end);
-    vm.charge(6 + text.len().min(PIECE) / 8);
     vm.start(Matching { pattern: Some(pattern), is_anchored, job })
 }
 
@@ -56,6 +73,8 @@ fn compile<J: Job>(vm: &mut Machine, pattern: &mut Pattern, is_anchored: bool) -
         vm.charge(fuel);
         vm.hold(bytes);
     }
+    let growth = vm.heap.with_patterns(|patterns, _| patterns.account_for(pattern));
+    vm.heap.hold(growth);
     Ok(())
 }
 
@@ -69,9 +88,8 @@ impl<J: Job> Task for Matching<J> {
         let outcome = self.job.step(vm, &mut pattern.matcher);
         if !matches!(outcome, Err(Fault::Suspended))
             && let Some(pattern) = self.pattern.take()
-            && let growth @ 1.. = vm.patterns.put(pattern)
         {
-            vm.heap.hold(growth);
+            vm.heap.with_patterns(|patterns, _| patterns.put(pattern));
         }
         outcome
     }
@@ -120,8 +138,8 @@ pub fn push_captures(
 }
 
 #[inline(always)]
-pub fn is_anchored(vm: &Machine, pattern: Str) -> bool {
-    pattern.bytes(&vm.heap).first() == Some(&b'^')
+pub fn is_anchored(heap: &Heap, pattern: Str) -> bool {
+    pattern.bytes(heap).first() == Some(&b'^')
 }
 
 /// The pattern, and where the search starts, unless that is past the end.
@@ -152,11 +170,9 @@ impl Task for Find {
         let len = pattern.len(&vm.heap);
         while self.checked < len {
             let piece = &pattern.bytes(&vm.heap)[self.checked..len.min(self.checked + PIECE)];
-            if piece.iter().any(|byte| {
-                matches!(byte, b'^' | b'$' | b'*' | b'+' | b'?' | b'.' | b'(' | b'[' | b'%' | b'-')
-            }) {
+            if !is_plain(piece) {
                 let job = First::<true> { is_found: false };
-                return start_job(vm, job, self.search.at, is_anchored(vm, pattern), None);
+                return start_job(vm, job, self.search.at, is_anchored(&vm.heap, pattern), None);
             }
             self.checked += piece.len();
             vm.charge(piece.len() / 2);
@@ -172,7 +188,7 @@ impl Task for Find {
 
 pub fn first_match(vm: &mut Machine) -> Outcome {
     let (pattern, Some(from)) = arguments(vm)? else { return vm.give(Value::NIL) };
-    start_job(vm, First::<false> { is_found: false }, from, is_anchored(vm, pattern), None)
+    start_job(vm, First::<false> { is_found: false }, from, is_anchored(&vm.heap, pattern), None)
 }
 
 /// Gives the captures of the first match, after its place if that is wanted.

@@ -17,7 +17,7 @@ pub fn offset_of(position: i64, len: usize) -> usize {
 
 /// The bytes from position `first` to position `last`.
 #[inline(always)]
-fn span(first: i64, last: i64, len: usize) -> Range<usize> {
+pub fn span(first: i64, last: i64, len: usize) -> Range<usize> {
     let end = if last < 0 { len as i64 + last + 1 } else { last }.clamp(0, len as i64) as usize;
     offset_of(first, len).min(end)..end
 }
