@@ -33,7 +33,7 @@ pub enum Malformed {
     TooComplex,
 }
 
-/// `gives_back` is false where the rest of the pattern cannot start with a byte that the item matches.
+/// `gives_back` is false where the rest of the pattern cannot fail, or cannot start with a byte that the item matches.
 #[derive(Clone, Copy, Debug)]
 #[repr(u8)]
 pub enum Item {
@@ -108,12 +108,12 @@ impl Program {
             return;
         }
         self.hopeless.resize(self.items.len(), Run::EMPTY);
-        // The bytes at which the items after this one may match.
-        let mut next = Set::ALL;
+        // The bytes at which the items after this one may match, and whether they always do.
+        let (mut next, mut is_sure) = (Set::ALL, true);
         for (item, hopeless) in self.items.iter_mut().zip(&mut self.hopeless).rev() {
             let mut repeats = |set: Set| {
                 *hopeless = Run::new(set & !next);
-                set & next != Set::EMPTY
+                !is_sure && set & next != Set::EMPTY
             };
             next = match item {
                 Item::Literal { bytes, .. } => Set::of(bytes[0]),
@@ -136,6 +136,7 @@ impl Program {
                 Item::End => Set::EMPTY,
                 Item::Again(_) | Item::Accept | Item::Refuse(_) => Set::ALL,
             };
+            is_sure &= matches!(item, Item::Open(_) | Item::Close(_) | Item::Accept);
         }
         self.barren = (next != Set::ALL).then(|| Run::new(!next));
     }
