@@ -79,7 +79,7 @@ pub enum Event {
 
 #[inline(always)]
 pub(super) fn shared_filter_bit(hash: u32) -> u8 {
-    (EXCLUSIVE as u64 + (u64::from(hash) * (64 - EXCLUSIVE as u64) >> 32)) as u8
+    (EXCLUSIVE as u64 + ((u64::from(hash) * (64 - EXCLUSIVE as u64)) >> 32)) as u8
 }
 
 /// The offset of each name.

@@ -19,8 +19,8 @@ pub(super) const SERIAL: usize = 4;
 /// Objects start at multiples of this.
 pub(super) const ALIGNMENT: usize = 8;
 
-/// The bytes before the first object stay zero: offset zero stands for no object, and [`Slot::NIL`] is there.
-pub(super) const FIRST_OBJECT: usize = 16;
+/// Offset zero stands for no object.
+pub(super) const FIRST_OBJECT: usize = ALIGNMENT;
 
 #[inline(always)]
 pub(super) const fn aligned(bytes: usize) -> usize {
@@ -76,9 +76,6 @@ pub(super) fn write64(space: &mut Space, at: usize, word: u64) {
 pub struct Slot(pub(super) usize);
 
 impl Slot {
-    /// A place that always holds nil. It must not be written.
-    pub const NIL: Slot = Slot(0);
-
     #[inline(always)]
     pub fn get(self, space: &Space) -> Value {
         let stored = block::<VALUE_BYTES, _>(space, self.0);

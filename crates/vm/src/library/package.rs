@@ -164,6 +164,11 @@ struct Search {
     at: usize,
 }
 
+struct Found {
+    file: Vec<u8>,
+    text: Vec<u8>,
+}
+
 impl Search {
     fn new(vm: &mut Machine, separator: &[u8], replacement: &[u8]) -> Result<Search, Fault> {
         let name = excerpt(vm.string(1)?.bytes(&vm.heap));
@@ -173,15 +178,15 @@ impl Search {
         Ok(Search { name, at: 0 })
     }
 
-    /// The first file that exists, and its text.
-    fn step(&mut self, vm: &mut Machine) -> Result<Option<(Vec<u8>, Vec<u8>)>, Fault> {
+    /// The first file that exists.
+    fn step(&mut self, vm: &mut Machine) -> Result<Option<Found>, Fault> {
         let path = vm.slot(2).as_string().expect("the caller checked it");
         while let Some(rest) = path.bytes(&vm.heap).get(self.at..) {
             let template = rest[..rest.len().min(LONGEST_PATH)].split_str(";").next().unwrap_or_default();
             let (file, next) = (substitute(template, b"?", &self.name), self.at + template.len() + 1);
             vm.checkpoint()?;
             let reason = match read_module(vm, &file)? {
-                Ok(text) => return Ok(Some((file, text))),
+                Ok(text) => return Ok(Some(Found { file, text })),
                 Err(reason) => reason.map(|reason| format!(" ({reason})")).unwrap_or_default(),
             };
             vm.text.push(if self.at > 0 { b"\n\t" } else { b"" });
@@ -220,7 +225,7 @@ struct SearchPath(Search);
 
 impl Task for SearchPath {
     fn step(&mut self, vm: &mut Machine) -> Outcome {
-        if let Some((file, _)) = self.0.step(vm)? {
+        if let Some(Found { file, .. }) = self.0.step(vm)? {
             let file = vm.heap.string(&file);
             return vm.give(file);
         }
@@ -250,7 +255,7 @@ impl Task for SearchFiles {
         let (file, loading) = match &mut self.found {
             Some(found) => found,
             None => match self.search.step(vm)? {
-                Some((file, text)) => self
+                Some(Found { file, text }) => self
                     .found
                     .insert((file.clone(), Loading::new(Source::file(&file, text), b"bt".into(), 3))),
                 None => return vm.give_text(),

@@ -26,8 +26,29 @@ fn move_down(stack: &mut [Value], from: usize, to: usize, count: usize) {
 
 impl Machine {
     /// Pushes a frame for the value at `slot`, with the values up to the top as arguments. Nothing runs yet.
-    #[inline]
+    #[inline(always)]
     pub(super) fn enter(&mut self, slot: usize, then: Then) -> Result<(), Fault> {
+        match self.thread.stack[slot].as_closure() {
+            Some(closure)
+                if u8::try_from(self.thread.top - slot - 1)
+                    .is_ok_and(|count| count < OPEN - 1 && closure.takes(&self.heap, count)) =>
+            {
+                self.reserve_frame(slot + 1)?;
+                self.push_frame(closure, slot + 1, then, 0);
+                Ok(())
+            }
+            _ => self.enter_otherwise(slot, then),
+        }
+    }
+
+    #[inline(always)]
+    fn push_frame(&mut self, closure: Closure, base: usize, then: Then, flags: u8) {
+        let pc = closure.entry(&self.heap).word();
+        self.thread.frames.push(Frame { pc, base: base as u32, function: closure.word(), then, flags });
+    }
+
+    #[inline(never)]
+    fn enter_otherwise(&mut self, slot: usize, then: Then) -> Result<(), Fault> {
         let mut function = self.thread.stack[slot];
         if !function.is_function() {
             function = self.resolve_callable(slot)?;
@@ -81,8 +102,7 @@ impl Machine {
             stack[end] = Value::from(end - first - parameters);
             flags |= Frame::VARARG;
         }
-        let pc = closure.entry(&self.heap).word();
-        self.thread.frames.push(Frame { pc, base: base as u32, function: closure.word(), then, flags });
+        self.push_frame(closure, base, then, flags);
         Ok(())
     }
 
@@ -130,7 +150,9 @@ impl Machine {
     /// Calls the value at `slot`, with the values up to the top as arguments. A library function is run at once.
     #[inline(always)]
     pub(super) fn call_from_lua(&mut self, slot: usize, then: Then) -> Result<(), Fault> {
-        let Some(id) = self.native_id(self.thread.stack[slot]) else { return self.enter(slot, then) };
+        let Some(id) = self.native_id(self.thread.stack[slot]) else {
+            return self.enter_otherwise(slot, then);
+        };
         self.enter_native(id, slot, then)?;
         self.start_native(id, slot + 1)
     }
@@ -208,6 +230,19 @@ impl Machine {
         }
     }
 
+    /// The `Return1` instruction, whose caller is most likely a library function that waits for an answer.
+    #[inline(never)]
+    pub(super) fn return_one(&mut self, register: u8) -> Result<(), Fault> {
+        let frame = self.thread.frame();
+        if frame.then != Then::Answer || frame.has(Frame::VARARG) {
+            return self.return_from_lua(register, 1);
+        }
+        self.answer = Some(self.thread.stack[self.base + usize::from(register)]);
+        self.thread.frames.pop();
+        self.thread.top = self.base - 1;
+        Ok(())
+    }
+
     /// A return instruction.
     #[inline(never)]
     pub(super) fn return_from_lua(&mut self, register: u8, count: u8) -> Result<(), Fault> {
@@ -238,6 +273,7 @@ impl Machine {
                 Then::Forward => {
                     self.charge(1);
                     if caller.has(Frame::PROTECTS) {
+                        self.thread.protectors.pop();
                         (first, count) = (first - 1, count + 1);
                         self.thread.stack[first] = true.into();
                     }

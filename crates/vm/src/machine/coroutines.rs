@@ -8,7 +8,7 @@ use std::mem;
 use super::driver::MAIN;
 use super::intrinsics::Intrinsic;
 use super::native::MAX_NESTING;
-use super::thread::{Frame, Status, Then, Thread, WINDOW};
+use super::thread::{Status, Then, Thread, WINDOW};
 use super::{Done, Fault, Machine, Outcome};
 use crate::heap::{Coroutine, Value};
 
@@ -219,6 +219,7 @@ impl Machine {
     /// Replaces the running coroutine's frames by a protected call that is already unwinding.
     fn start_closing(&mut self, error: Option<Value>) -> Result<(), Fault> {
         self.drop_suspensions(0);
+        self.thread.protectors.clear();
         self.thread.frames.clear();
         self.thread.stack[0] = Intrinsic::Closed.into();
         self.thread.top = 1;
@@ -228,7 +229,7 @@ impl Machine {
         self.add_suspension();
         self.push(Intrinsic::Protect);
         self.enter(1, Then::Stacked)?;
-        self.thread.frame_mut().flags |= Frame::PROTECTS;
+        self.start_protecting(0);
         self.recover(2, error)
     }
 }

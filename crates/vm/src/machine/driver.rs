@@ -131,6 +131,7 @@ impl Machine {
         loop {
             self.drop_suspensions(0);
             self.thread.marked.clear();
+            self.thread.protectors.clear();
             self.thread.frames.clear();
             (self.thread.top, self.thread.is_reserving) = (0, false);
             self.forget_overflow();

@@ -20,7 +20,7 @@ impl Machine {
         self.thread.top = self.live_top();
         // Near a limit they wait for the next collection, so that the script gets no error that is not its own.
         let has_room = self.thread.frames.len() + 16 < MAX_FRAMES && self.thread.top + 4096 < MAX_VALUES;
-        if !has_room || self.nesting() + 8 >= MAX_NESTING {
+        if !has_room || self.nesting().max(self.thread.protectors.len()) + 8 >= MAX_NESTING {
             return Ok(());
         }
         self.thread.frame_mut().pc = self.thread.frame().pc().next().word();

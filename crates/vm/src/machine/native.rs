@@ -19,7 +19,7 @@ use super::{Machine, Text};
 use crate::heap::{Tag, Value};
 use crate::meter::Stop;
 
-/// How deeply coroutines, and library functions that call Lua, may nest.
+/// How deeply coroutines and library functions that call Lua may nest, and likewise protected calls.
 pub(super) const MAX_NESTING: usize = 200;
 /// How much deeper message handlers may go, to deal with that error.
 const NESTING_MARGIN: usize = 20;
@@ -223,7 +223,7 @@ impl Machine {
     }
 
     /// Runs a step of the library function whose frame is on top. `root` is the task of the bottom frame.
-    #[inline]
+    #[inline(never)]
     pub(super) fn run_native(&mut self, frame: Frame, root: Option<&mut dyn Task>) -> Result<(), Fault> {
         self.base = frame.base as usize;
         let Some(suspension) = self.thread.suspension() else {

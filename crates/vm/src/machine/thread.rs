@@ -107,6 +107,8 @@ pub(super) struct Thread {
     pub frames: Vec<Frame>,
     /// The places of the variables to be closed, in rising order.
     pub marked: Vec<u32>,
+    /// The depths of the frames that catch errors, in rising order.
+    pub protectors: Vec<u32>,
     pub suspensions: Vec<Suspension>,
     /// How many suspensions count as memory. It grows only when a function waits for a call, never when one
     /// pauses, so that the time of the next collection does not depend on pauses.

@@ -1,23 +1,31 @@
 //! Protected calls, message handlers and variables to be closed.
 
 use super::intrinsics::Intrinsic;
+use super::native::MAX_NESTING;
 use super::thread::{Frame, Then};
 use super::{Done, Fault, Machine, Outcome, Task};
 use crate::heap::{Value, known};
 
 impl Machine {
-    /// Makes the running library function a protected call of its value at `position`. `flags` say what else it does.
-    fn protect(&mut self, position: u32, flags: u8) -> Outcome {
+    /// Makes the frame on top catch errors. `flags` say what else it does.
+    pub(super) fn start_protecting(&mut self, flags: u8) {
         self.thread.frame_mut().flags |= Frame::PROTECTS | flags;
+        self.thread.protectors.push(self.thread.frames.len() as u32);
+    }
+
+    /// Makes the running library function a protected call of its value at `position`.
+    fn protect(&mut self, position: u32, flags: u8) -> Outcome {
+        self.start_protecting(flags);
+        // Each level may catch an error and raise a longer one, so without a limit the cost could be quadratic.
+        if self.thread.protectors.len() > MAX_NESTING {
+            return Err(self.fail("C stack overflow"));
+        }
         Ok(Done::Forward(position))
     }
 
     /// The depth of the innermost frame that catches errors.
-    fn protected_depth(&mut self) -> Option<usize> {
-        let depth =
-            self.thread.frames.iter().rposition(|frame| frame.has(Frame::PROTECTS)).map(|index| index + 1);
-        self.charge((self.thread.frames.len() - depth.unwrap_or(0)) / 2);
-        depth
+    fn protected_depth(&self) -> Option<usize> {
+        self.thread.protectors.last().map(|&depth| depth as usize)
     }
 
     /// Takes the error that has been raised one stage further. That may raise another.
@@ -68,6 +76,7 @@ impl Machine {
         if highest.is_some() {
             return self.enter_intrinsic(Intrinsic::Recover, &results, Then::Forward);
         }
+        self.thread.protectors.pop();
         let first = self.thread.top;
         results.into_iter().for_each(|result| self.push(result));
         self.return_values(first, 2);
@@ -139,6 +148,7 @@ impl Task for Recover {
         let protector = vm.thread.frames.len() - 2;
         vm.close_variables(vm.thread.frames[protector].base as usize, vm.argument(2))?;
         vm.thread.frames[protector].flags &= !Frame::PROTECTS;
+        vm.thread.protectors.pop();
         vm.give_from(1)
     }
 }

@@ -9,6 +9,7 @@
 //! them for one dispatch.
 
 #![expect(unreachable_code, reason = "some instructions never fall through")]
+#![expect(clippy::redundant_locals, reason = "`slowly` names every argument")]
 #![expect(non_upper_case_globals, reason = "opcodes are matched by their names")]
 
 mod lookups;
@@ -40,13 +41,18 @@ fn window(stack: &mut [Value], base: u32) -> &mut Registers {
 }
 
 impl Machine {
-    /// Runs Lua functions until a library function has to go on, or the driver's attention is needed.
+    /// Runs until the root task has to go on, or the driver's attention is needed.
     #[inline(never)]
     pub(super) fn interpret(&mut self) -> Result<(), Fault> {
         loop {
             let frame = self.thread.frame();
-            if frame.has(Frame::NATIVE) || self.needs_attention() {
+            if self.needs_attention() || frame.has(Frame::NATIVE) && frame.function == Intrinsic::Root as u32
+            {
                 return Ok(());
+            }
+            if frame.has(Frame::NATIVE) {
+                self.run_native(frame, None)?;
+                continue;
             }
             (self.base, self.closure) = (frame.base as usize, frame.closure());
             let mut pc = frame.pc();
@@ -122,13 +128,15 @@ impl Machine {
                 /// Runs an instruction that allocates, and so needs the whole heap.
                 macro_rules! allocating {
                     ($make:expr) => {{
-                        aside!($make);
-                        if self.heap.is_due() {
+                        let is_due = aside!({
+                            $make;
+                            self.heap.is_due()
+                        });
+                        if is_due {
                             cold_path();
                             self.thread.frame_mut().pc = pc.next().word();
                             return Ok(());
                         }
-                        space = &mut self.heap;
                     }};
                 }
                 macro_rules! arithmetic {
@@ -592,7 +600,7 @@ impl Machine {
                     (Return1, $i:ident) => {{
                         self.meter.charge($i.y() as usize);
                         return_few!(1, r![$i.a()]);
-                        slowly!(return_from_lua(first = $i.a(), count = 1))
+                        slowly!(return_one(register = $i.a()))
                     }};
                     (Return, $i:ident) => {{
                         self.meter.charge($i.y() as usize);
@@ -626,7 +634,7 @@ impl Machine {
                                 quick::keep_apart();
                             })+
                             // Naming every byte, where `_` would do, spares the jump table its range check.
-                            #[expect(unreachable_patterns)]
+                            #[expect(unreachable_patterns, clippy::manual_range_patterns)]
                             seq_macro::seq!(BYTE in 0..=255 { #(| BYTE)* }) => corrupt(),
                         }
                     }};
@@ -657,9 +665,10 @@ impl Machine {
                     && let Some(arguments) =
                         registers.get(usize::from(a) + 1..usize::from(a) + 1 + usize::from(count))
                 {
-                    let given = aside!(shortcut(&mut self.heap, &mut self.meter, arguments, &mut results));
-                    let is_due = self.heap.is_due();
-                    space = &mut self.heap;
+                    let (given, is_due) = aside!((
+                        shortcut(&mut self.heap, &mut self.meter, arguments, &mut results),
+                        self.heap.is_due()
+                    ));
                     if let Some(given) = given {
                         let i = pc.fetch(space);
                         let a = i.destination();
