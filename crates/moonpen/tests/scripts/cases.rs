@@ -107,6 +107,7 @@ pub fn trials() -> Vec<Trial> {
         trials.push(case.trial("plain", Case::check_plain));
         trials.push(case.trial("sliced", |case| case.check_mode(Script::check_sliced)));
         trials.push(case.trial("stressed", |case| case.check_mode(Script::check_stressed)));
+        trials.push(case.trial("starved", |case| case.check_mode(Script::check_starved)));
         if case.folder == "semantics" && !case.source.contains_str("debug.") {
             trials.push(case.trial("c_lua", Case::check_c_lua));
         }

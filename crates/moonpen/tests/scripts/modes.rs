@@ -1,10 +1,10 @@
-//! The three ways to run a script on Moonpen, which must agree: plainly, sliced and stressed.
+//! The ways to run a script on Moonpen, which must agree: plainly, sliced, stressed and starved.
 
 use std::time::{Duration, UNIX_EPOCH};
 
 use bstr::ByteSlice;
 use libtest_mimic::Failed;
-use moonpen::{Builder, Error, Limits, Program, Sandbox, Slice, Step, Usage, Value};
+use moonpen::{Budget, Builder, Error, Limits, Program, Sandbox, Slice, Step, Usage, Value};
 
 /// The fuel of successive slices. Their number is prime, so that pauses drift through any loop.
 const SLICES: [u64; 7] = [1, 1, 2, 1, 3, 7, 20];
@@ -14,6 +14,15 @@ const SLICES_ON_FIRST_THREAD: usize = 64;
 
 /// About how many bytes the collections of one stressed run may go through.
 const STRESS_BYTES: u64 = 4 << 30;
+
+/// How many different limits on fuel, and on memory, a starved script gets.
+const STARVED_RUNS: u64 = 8;
+
+/// Uses the heap, a coroutine and the library, which a stop must have left in order.
+const NEXT_CALL: &str = "
+    local squares = {}
+    for i = 1, 20 do squares[i] = coroutine.wrap(function() coroutine.yield(i * i) end)() end
+    return select(2, pcall(table.concat, squares, ',', 18))";
 
 pub struct Script {
     pub program: Program,
@@ -42,6 +51,18 @@ pub fn describe(error: &Error) -> Failed {
     format!("{:?}: {}\n{}", error.code(), error.message(), error.traceback().join("\n")).into()
 }
 
+/// Checks that a sandbox that was stopped is fit for use.
+pub fn check_next_call(sandbox: &mut Sandbox) -> Result<(), Failed> {
+    check_next_result(sandbox.run(NEXT_CALL))
+}
+
+fn check_next_result(outcome: Result<Vec<Value>, Error>) -> Result<(), Failed> {
+    match outcome {
+        Ok(values) if values == [Value::from("324,361,400")] => Ok(()),
+        other => Err(format!("the next call gave {other:?}").into()),
+    }
+}
+
 /// Fails with the first line that differs.
 pub fn compare(who: &str, actual: &[u8], expected: &[u8]) -> Result<(), Failed> {
     if actual == expected {
@@ -59,12 +80,12 @@ impl Script {
         Script { program, arguments: Vec::new(), module_folders: &[] }
     }
 
-    fn builder(&self) -> Result<Builder, Error> {
-        self.module_folders.iter().try_fold(repeatable(timeless()), Builder::module_dir)
+    fn builder(&self, limits: Limits) -> Result<Builder, Error> {
+        self.module_folders.iter().try_fold(repeatable(limits), Builder::module_dir)
     }
 
     pub fn run(&self) -> Result<Run, Failed> {
-        self.run_in(self.builder()?.build())
+        self.run_in(self.builder(timeless())?.build())
     }
 
     fn run_in(&self, mut sandbox: Sandbox) -> Result<Run, Failed> {
@@ -74,7 +95,7 @@ impl Script {
 
     /// Pausing every few instructions, and moving between threads, changes nothing: not even the fuel.
     pub fn check_sliced(&self, plain: &Run) -> Result<(), Failed> {
-        let mut sandbox = self.builder()?.build();
+        let mut sandbox = self.builder(timeless())?.build();
         sandbox.start(&self.program, &self.arguments);
         let mut slices = SLICES_ON_FIRST_THREAD;
         let values = loop {
@@ -96,8 +117,38 @@ impl Script {
     /// is too large for that gets as many collections as fit [`STRESS_BYTES`], evenly spread.
     pub fn check_stressed(&self, plain: &Run) -> Result<(), Failed> {
         let interval = plain.usage.fuel * plain.usage.peak_memory as u64 / STRESS_BYTES;
-        let stressed = self.run_in(self.builder()?.stress(interval).build())?;
+        let stressed = self.run_in(self.builder(timeless())?.stress(interval).build())?;
         stressed.check_against(plain, &format!("the run with stress({interval})"))
+    }
+
+    /// With too little fuel or memory, the script is stopped cleanly wherever it has got to.
+    pub fn check_starved(&self, plain: &Run) -> Result<(), Failed> {
+        for step in 1..=STARVED_RUNS {
+            let fuel = plain.usage.fuel * step / (STARVED_RUNS + 1);
+            // Squares, since most of the peak is garbage and the limits that bite are the low ones.
+            let memory = plain.usage.peak_memory * step.pow(2) as usize / STARVED_RUNS.pow(2) as usize;
+            self.check_limited(plain, Budget::Fuel, Limits { fuel: Some(fuel), ..timeless() })?;
+            self.check_limited(plain, Budget::Memory, Limits { memory, ..timeless() })?;
+        }
+        Ok(())
+    }
+
+    fn check_limited(&self, plain: &Run, budget: Budget, limits: Limits) -> Result<(), Failed> {
+        let who = format!("the run with {:?} fuel and {} bytes", limits.fuel, limits.memory);
+        let mut sandbox = self.builder(limits)?.build();
+        let outcome = sandbox.call(&self.program, &self.arguments);
+        let (output, usage) = (sandbox.take_output(), sandbox.usage());
+        match outcome {
+            Ok(values) if budget == Budget::Memory => return Run { output, values, usage }.check_against(plain, &who),
+            Err(error) if error.budget() == Some(budget) => {}
+            other => return Err(format!("{who} gave {other:?}").into()),
+        }
+        compare(&who, &output, &plain.output[..output.len().min(plain.output.len())])?;
+        // A limit this low may be too low for the next call too.
+        match sandbox.run(NEXT_CALL) {
+            Err(error) if error.budget() == Some(budget) => Ok(()),
+            outcome => check_next_result(outcome),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use libtest_mimic::{Failed, Trial};
 use moonpen::{Budget, ErrorCode, Library, Limits, Value};
 
 use crate::cases::Case;
-use crate::modes::{describe, repeatable, timeless};
+use crate::modes::{check_next_call, describe, repeatable, timeless};
 
 /// Enough to build inputs that fill the memory limit and then to reach the loop.
 const FUEL: u64 = 30_000_000;
@@ -13,16 +13,11 @@ const FUEL: u64 = 30_000_000;
 /// The most fuel that may be used past the limit: the last piece of work before a checkpoint.
 const OVERSHOOT: u64 = 100_000;
 
-/// Uses the heap, a coroutine and the library, which a stop must have left in order.
-const NEXT_CALL: &str = "
-    local squares = {}
-    for i = 1, 20 do squares[i] = coroutine.wrap(function() coroutine.yield(i * i) end)() end
-    return select(2, pcall(table.concat, squares, ',', 18))";
-
 /// The functions whose work cannot grow with their input, and the names that are no functions.
 const CONSTANT_WORK: &str = "
     getmetatable type coroutine.isyieldable coroutine.running coroutine.status debug.getmetatable
     debug.setmetatable io.close io.flush io.tmpfile io.type json.array math.type os.clock os.exit os.tmpname
+    string.len
 
     _VERSION io.stdin json.null math.huge math.mininteger math.pi package.config package.cpath package.loaded
     package.path package.preload package.searchers utf8.charpattern";
@@ -66,10 +61,7 @@ fn check(case: &Case, number: Option<&str>) -> Result<(), Failed> {
     if usage.peak_memory > limits.memory + limits.memory / 4 {
         return Err(format!("it used {} bytes, of {}", usage.peak_memory, limits.memory).into());
     }
-    match sandbox.run(NEXT_CALL) {
-        Ok(values) if values == [Value::from("324,361,400")] => Ok(()),
-        other => Err(format!("the next call gave {other:?}").into()),
-    }
+    check_next_call(&mut sandbox)
 }
 
 fn check_coverage(cases: &[Case]) -> Result<(), Failed> {

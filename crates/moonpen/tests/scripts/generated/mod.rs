@@ -26,7 +26,7 @@ const GRAMMARS: [(&str, &str); 6] = [
 
 const DEFAULT_COUNT: u64 = 2000;
 
-/// One seed in this many also runs sliced, and one stressed.
+/// One seed in this many also runs sliced, and one stressed and starved.
 const SLICED_ONE_IN: u64 = 10;
 const STRESSED_ONE_IN: u64 = 100;
 
@@ -72,6 +72,7 @@ fn check(driver: &Program, reference: &Reference, source: &str, seed: u64) -> Re
     }
     if seed.is_multiple_of(STRESSED_ONE_IN) {
         script.check_stressed(&plain)?;
+        script.check_starved(&plain)?;
     }
     Ok(())
 }
