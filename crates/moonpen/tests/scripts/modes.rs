@@ -139,7 +139,9 @@ impl Script {
         let outcome = sandbox.call(&self.program, &self.arguments);
         let (output, usage) = (sandbox.take_output(), sandbox.usage());
         match outcome {
-            Ok(values) if budget == Budget::Memory => return Run { output, values, usage }.check_against(plain, &who),
+            Ok(values) if budget == Budget::Memory => {
+                return Run { output, values, usage }.check_against(plain, &who);
+            }
             Err(error) if error.budget() == Some(budget) => {}
             other => return Err(format!("{who} gave {other:?}").into()),
         }

@@ -283,18 +283,6 @@ impl Machine {
             self.thread.top = end + (self.thread.top - first);
             self.callout = self.callout.map(|(_, then)| (end, then));
         }
-        let nesting = self.nesting();
-        if self.callout.is_some() && (nesting == MAX_NESTING || nesting >= MAX_NESTING + NESTING_MARGIN) {
-            self.clear_text();
-            self.callout = None;
-            // The record makes the message handler's own nesting pass the limit instead of meeting it again.
-            self.add_suspension();
-            return Err(if nesting == MAX_NESTING {
-                self.fail("C stack overflow")
-            } else {
-                self.fail_in_handler()
-            });
-        }
         self.add_suspension();
         self.suspend(task)
     }
@@ -324,20 +312,40 @@ impl Machine {
     #[inline(always)]
     fn suspend(&mut self, task: Option<Box<dyn Task>>) -> Result<(), Fault> {
         let callout = self.callout.take();
+        if callout.is_some() {
+            self.admit_callout()?;
+        }
         let top = callout.map_or(self.thread.top, |(slot, _)| slot);
         let suspension = self.thread.suspensions.last_mut().expect("a suspended function has a record");
         (suspension.task, suspension.top) = (task, top);
         if self.text.is_in_use() {
             std::mem::swap(&mut suspension.text, &mut self.text);
         }
-        if callout.is_some() && 2 * self.thread.suspensions.len() > self.thread.counted_suspensions {
-            self.resize_thread(|thread| thread.counted_suspensions = 2 * thread.suspensions.len());
-        }
         match callout {
             Some((slot, then)) => self.enter(slot, then),
             None if self.chore.is_some() => Err(Fault::Suspended),
             None => Ok(()),
         }
+    }
+
+    /// Counts the record of a function that is about to wait for a call, against memory and the nesting limit.
+    /// It is done here and not when the record is made, which a pause may bring about earlier.
+    #[inline(always)]
+    fn admit_callout(&mut self) -> Result<(), Fault> {
+        if 2 * self.thread.suspensions.len() > self.thread.counted_suspensions {
+            self.resize_thread(|thread| thread.counted_suspensions = 2 * thread.suspensions.len());
+        }
+        // The record stays, so that a message handler's own nesting passes the limit instead of meeting it again.
+        let below = self.nesting() - 1;
+        if below == MAX_NESTING || below >= MAX_NESTING + NESTING_MARGIN {
+            self.clear_text();
+            return Err(if below == MAX_NESTING {
+                self.fail("C stack overflow")
+            } else {
+                self.fail_in_handler()
+            });
+        }
+        Ok(())
     }
 
     /// Drops the records of functions that an error or a stop has abandoned, from `depth` frames up.
