@@ -7,7 +7,8 @@
 use moonpen_compiler::MAX_RECORD_FIELDS;
 
 use super::key::Key;
-use super::space::{Slot, Space, VALUE_BYTES, block, corrupt, read32, write32};
+use super::space::{Slot, Space, VALUE_BYTES, block, corrupt, read32, read64, write32};
+use super::value::Tag;
 
 pub(super) const ENTRY_BYTES: usize = 2 * VALUE_BYTES;
 const INDEX_SLOT_BYTES: usize = 4;
@@ -53,6 +54,13 @@ impl Shape {
     pub fn bytes(self) -> usize {
         self.index_bytes() + self.capacity() * ENTRY_BYTES
     }
+}
+
+/// The first eight bytes of a stored key are its tag and all of its bits but the highest, which objects do not use.
+#[inline(always)]
+pub(super) fn has_key(entry: &[u8; ENTRY_BYTES], key: Key) -> bool {
+    let (tag, bits) = (key.0.tag(), key.0.bits());
+    read64(entry, 0) == bits << 8 | u64::from(tag.0) && (tag == Tag::SHORT || entry[8] == (bits >> 56) as u8)
 }
 
 /// A copy of the fields of a table's header that describe its entries.
@@ -103,12 +111,12 @@ impl Entries {
         if !self.shape.is_indexed() {
             let start = self.start as usize;
             let entries = space.get(start..start + self.used as usize).unwrap_or_else(|| corrupt());
-            let mut at = 0;
-            while let Some(entry) = entries.get(at..at + ENTRY_BYTES) {
-                if Slot(0).get(entry).is(key.0) {
-                    return Some(Slot(start + at).skip(1));
+            let mut place = Slot(start);
+            for entry in entries.as_chunks().0 {
+                if has_key(entry, key) {
+                    return Some(place.skip(1));
                 }
-                at += ENTRY_BYTES;
+                place = place.skip(2);
             }
             return None;
         }
@@ -121,7 +129,7 @@ impl Entries {
             }
             if (slot ^ hash) & !self.mask() == 0 {
                 let entry = self.key((slot & self.mask()).wrapping_sub(1) as usize);
-                if Slot(0).get(block::<ENTRY_BYTES, _>(space, entry.0)).is(key.0) {
+                if has_key(block(space, entry.0), key) {
                     return Some(entry.skip(1));
                 }
             }

@@ -3,7 +3,7 @@
 //! No key within the array's range has an entry. A traversal gives the items and then the entries.
 
 use super::Heap;
-use super::entries::{ENTRY_BYTES, Entries, Shape};
+use super::entries::{ENTRY_BYTES, Entries, Shape, has_key};
 use super::key::Key;
 use super::names::{Event, known};
 use super::space::{
@@ -144,13 +144,13 @@ impl Table {
         self.entries(space).find(space, key)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(self, space: &Space, key: Key) -> Value {
         self.find(space, key).map_or(Value::NIL, |slot| slot.get(space))
     }
 
     /// The value for a key that is a short string.
-    #[inline]
+    #[inline(always)]
     pub fn field(self, space: &Space, name: Str) -> Value {
         let key = Key::field(name);
         if read64(self.header(space), FILTER) & key.filter(space) == 0 {
@@ -168,9 +168,7 @@ impl Table {
             return None;
         }
         let entry = Slot(entries.start as usize + field.hint as usize);
-        // The tag and the offset both lie in the first eight bytes, so one comparison checks them.
-        let wanted = u64::from(field.name.offset) << 8 | u64::from(Tag::SHORT.0);
-        (read64(block::<ENTRY_BYTES, _>(space, entry.0), 0) == wanted).then_some(entry.skip(1))
+        has_key(block(space, entry.0), Key::field(field.name)).then_some(entry.skip(1))
     }
 
     /// Whether the filter rules the field out.

@@ -15,6 +15,12 @@ pub const FUNCTIONS: &[Native] = &[
     Native::new("package.searchpath", search_path),
     Native::new("preload searcher", search_preload).unlisted(),
     Native::new("file searcher", search_files).unlisted(),
+    Native::new("json searcher", search_json).unlisted(),
+    Native::new("json loader", |vm| {
+        let json = vm.registered("json");
+        vm.give(json)
+    })
+    .unlisted(),
 ];
 
 const DEFAULT_PATH: &[u8] = b"?.lua;?/init.lua";
@@ -38,8 +44,12 @@ fn kept_table(vm: &mut Machine, name: &str) -> Table {
 }
 
 fn searchers(vm: &mut Machine) -> Value {
-    let list = vm.heap.table(2, 0);
-    list.set_items_from(&mut vm.heap, 0, &[native!("preload searcher"), native!("file searcher")]);
+    let list = vm.heap.table(3, 0);
+    list.set_items_from(
+        &mut vm.heap,
+        0,
+        &[native!("preload searcher"), native!("file searcher"), native!("json searcher")],
+    );
     list.into()
 }
 
@@ -49,7 +59,11 @@ pub(super) fn note_loaded(vm: &mut Machine, tables: &[(&str, Table)]) {
     let name = vm.heap.string(b"_G");
     vm.set_field(loaded, "_G", vm.globals.field(&vm.heap, name));
     for &(name, table) in tables {
-        vm.set_field(loaded, name, table);
+        match name {
+            // Many programs bring a module of this name, which must win.
+            "json" => vm.register("json", table),
+            _ => vm.set_field(loaded, name, table),
+        }
         if name == "package" {
             vm.register("package", table);
         }
@@ -154,6 +168,11 @@ fn search_preload(vm: &mut Machine) -> Outcome {
     }
     let extra = vm.heap.string(b":preload:");
     vm.give_all([loader, extra.into()])
+}
+
+fn search_json(vm: &mut Machine) -> Outcome {
+    let is_found = vm.string(1)?.bytes(&vm.heap) == b"json" && !vm.registered("json").is_nil();
+    vm.give(is_found.then_some(native!("json loader")))
 }
 
 /// Tries each template of the path at position 2 of the stack, and lists the misses in the text.

@@ -2,6 +2,7 @@
 
 use moonpen_compiler::{OPEN, Op};
 
+use super::interpreter::quick;
 use super::thread::{Frame, Then, WINDOW};
 use super::{Fault, Machine};
 use crate::heap::{Closure, Pc, Value, known};
@@ -11,18 +12,6 @@ pub(super) const MAX_CHAIN: usize = 2000;
 
 /// What a library function costs before it has done anything.
 const NATIVE_COST: usize = 4;
-
-/// Moves values down the stack. Most lists are too short to be worth a call of `memmove`.
-#[inline(always)]
-fn move_down(stack: &mut [Value], from: usize, to: usize, count: usize) {
-    if count <= 4 {
-        for index in 0..count {
-            stack[to + index] = stack[from + index];
-        }
-    } else {
-        stack.copy_within(from..from + count, to);
-    }
-}
 
 impl Machine {
     /// Pushes a frame for the value at `slot`, with the values up to the top as arguments. Nothing runs yet.
@@ -158,18 +147,16 @@ impl Machine {
     }
 
     /// Calls a function for the instruction that is running, above all its registers.
-    pub(super) fn call_for_instruction(
+    #[inline(always)]
+    pub(super) fn call_for_instruction<const N: usize>(
         &mut self,
         function: Value,
-        arguments: &[Value],
+        arguments: &[Value; N],
         then: Then,
     ) -> Result<(), Fault> {
-        let slot = self.base + self.thread.frame().closure().registers(&self.heap);
+        let slot = self.base + self.closure.registers(&self.heap);
         self.thread.top = slot;
-        self.push(function);
-        for &argument in arguments {
-            self.push(argument);
-        }
+        self.push_call(function, arguments);
         self.charge(8);
         self.enter(slot, then)
     }
@@ -186,7 +173,7 @@ impl Machine {
         let frame = self.thread.frame();
         let (origin, count) = (self.origin(frame), self.thread.top - slot);
         self.charge(count / 2);
-        move_down(&mut self.thread.stack, slot, origin, count);
+        self.place(slot, count, origin, count);
         self.thread.top = origin + count;
         self.thread.frames.pop();
         self.enter_closure(closure, origin, frame.then, Frame::TAIL).map(|()| true)
@@ -224,10 +211,12 @@ impl Machine {
     /// Copies `count` values so that there are `wanted`.
     #[inline(always)]
     fn place(&mut self, first: usize, count: usize, to: usize, wanted: usize) {
-        move_down(&mut self.thread.stack, first, to, count.min(wanted));
-        for missing in to + count..to + wanted {
-            self.thread.stack[missing] = Value::NIL;
+        if wanted <= 8 {
+            return quick::place(&mut self.thread.stack, first, count, to, wanted);
         }
+        let copied = count.min(wanted);
+        self.thread.stack.copy_within(first..first + copied, to);
+        self.thread.stack[to + copied..to + wanted].fill(Value::NIL);
     }
 
     /// The `Return1` instruction, whose caller is most likely a library function that waits for an answer.

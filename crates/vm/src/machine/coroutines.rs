@@ -38,12 +38,12 @@ impl Thread {
 impl Machine {
     /// A coroutine that will run `function`.
     pub fn create_coroutine(&mut self, function: Value) -> Value {
-        let index = self.threads.insert(Thread::default());
+        let index = self.threads.insert(Box::default());
         let mut thread = Thread::new(self.heap.coroutine(index), Status::Fresh);
         (thread.parked, thread.top) = (vec![Intrinsic::Finish.into(), function], 2);
         self.heap.hold(thread.bytes());
         self.charge(32);
-        self.threads[index] = thread;
+        *self.threads[index] = thread;
         self.threads[index].handle
     }
 
@@ -64,8 +64,8 @@ impl Machine {
 
     #[inline]
     fn switch_to(&mut self, index: u32) {
-        mem::swap(&mut self.thread, &mut self.threads[self.current]);
         mem::swap(&mut self.thread, &mut self.threads[index]);
+        self.threads.swap(self.current, index);
         (self.current, self.thread.status) = (index, Status::Running);
         self.meter.charge(SWITCH_COST);
     }

@@ -79,7 +79,7 @@ pub struct Machine {
     /// The running coroutine, taken out of its place in `threads`.
     thread: Thread,
     current: u32,
-    threads: SideTable<Thread>,
+    threads: SideTable<Box<Thread>>,
     /// Stacks that parked coroutines have handed in.
     spare_stacks: Vec<Vec<Value>>,
     programs: SideTable<Loaded>,
@@ -128,7 +128,7 @@ impl Machine {
     ) -> Machine {
         let mut heap = Heap::new(memory);
         let mut threads = SideTable::default();
-        let current = threads.insert(Thread::default());
+        let current = threads.insert(Box::default());
         let thread = Thread::new(heap.coroutine(current), Status::Running);
         heap.hold(thread.bytes());
         let (string_metatable, string_stand_in) = (heap.table(0, 0), heap.table(0, 0));

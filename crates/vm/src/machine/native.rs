@@ -192,10 +192,7 @@ impl Machine {
     #[inline(always)]
     pub fn call_for_answer(&mut self, function: Value, arguments: &[Value]) -> Fault {
         self.callout = Some((self.thread.top, Then::Answer));
-        self.push(function);
-        for &argument in arguments {
-            self.push(argument);
-        }
+        self.push_call(function, arguments);
         Fault::Suspended
     }
 

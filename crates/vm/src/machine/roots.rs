@@ -11,7 +11,7 @@ use crate::heap::{Roots, Table, Tracer, Value};
 const PIECE: usize = 512;
 
 pub(super) struct Outside<'a> {
-    pub threads: &'a mut SideTable<Thread>,
+    pub threads: &'a mut SideTable<Box<Thread>>,
     pub programs: &'a mut SideTable<Loaded>,
     pub current: u32,
     pub tables: [&'a mut Table; 4],
@@ -68,7 +68,7 @@ impl Roots for Outside<'_> {
     fn sweep(&mut self) -> Option<(usize, usize)> {
         let (mut bytes, mut work) = (0, 0);
         while work < PIECE {
-            let freed = match self.threads.sweep(Thread::tidy) {
+            let freed = match self.threads.sweep(|thread| thread.tidy()) {
                 Some(Ok(freed)) => freed,
                 Some(Err(thread)) => {
                     thread.bytes() + thread.suspensions.iter().map(|one| one.text.held()).sum::<usize>()

@@ -24,6 +24,11 @@ impl<T> SideTable<T> {
         index
     }
 
+    #[inline]
+    pub fn swap(&mut self, one: u32, other: u32) {
+        self.places.swap(one as usize, other as usize);
+    }
+
     pub fn mark(&mut self, index: u32) {
         self.place(index).1 = true;
     }

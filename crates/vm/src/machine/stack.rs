@@ -127,6 +127,21 @@ impl Machine {
         self.thread.top = top + 1;
     }
 
+    /// Pushes a function and its few arguments.
+    #[inline(always)]
+    pub(super) fn push_call(&mut self, function: Value, arguments: &[Value]) {
+        let (slot, end) = (self.thread.top, self.thread.top + 1 + arguments.len());
+        if end > self.thread.stack.len() {
+            self.grow_stack(end);
+        }
+        let places = &mut self.thread.stack[slot..end];
+        places[0] = function;
+        for (place, &argument) in places[1..].iter_mut().zip(arguments) {
+            *place = argument;
+        }
+        self.thread.top = end;
+    }
+
     #[inline(always)]
     pub fn pop(&mut self) -> Value {
         debug_assert!(self.height() > 0);

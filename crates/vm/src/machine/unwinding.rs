@@ -56,10 +56,7 @@ impl Machine {
         then: Then,
     ) -> Result<(), Fault> {
         let slot = self.thread.top;
-        self.push(intrinsic);
-        for &argument in arguments {
-            self.push(argument);
-        }
+        self.push_call(intrinsic.into(), arguments);
         self.enter(slot, then)
     }
 

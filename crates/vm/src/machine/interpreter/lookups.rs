@@ -2,6 +2,7 @@
 //! function finishes the instruction `at`, or returns false if that takes a metamethod, an allocation or an error.
 
 use super::Registers;
+use super::quick::keep_apart;
 use crate::heap::{Event, Field, Key, Pc, Slot, Space, Table, Value};
 
 /// How many `__index` tables are followed within the cost of one instruction.
@@ -13,11 +14,12 @@ fn find_field(space: &mut Space, table: Table, field: Field, at: Pc) -> Option<S
     if table.lacks(space, field) {
         return None;
     }
-    table.hinted(space, field).or_else(|| {
-        let slot = table.find(space, Key::field(field.name))?;
-        at.set_hint(space, table.hint_for(space, slot));
-        Some(slot)
-    })
+    if let Some(slot) = table.hinted(space, field) {
+        return Some(slot);
+    }
+    let slot = table.find(space, Key::field(field.name))?;
+    at.set_hint(space, table.hint_for(space, slot));
+    Some(slot)
 }
 
 /// Follows `__index` tables.
@@ -38,15 +40,18 @@ pub(super) fn get_field(space: &mut Space, registers: &mut Registers, at: Pc, mu
     false
 }
 
-/// The table that most likely has an object's method: its class, if it lacks the field itself.
+/// The table that most likely has an object's method: the first of it and its classes that does not lack the field.
 #[inline(always)]
 pub(super) fn method_holder(space: &Space, object: Value, field: Field) -> Option<Table> {
-    let table = object.as_table()?;
-    if table.lacks(space, field) {
-        table.metatable(space)?.hinted_index_handler(space)?.as_table()
-    } else {
-        Some(table)
+    let mut table = object.as_table()?;
+    for _ in 0..SHORT_CHAIN {
+        if !table.lacks(space, field) {
+            return Some(table);
+        }
+        table = table.metatable(space)?.hinted_index_handler(space)?.as_table()?;
+        keep_apart();
     }
+    None
 }
 
 /// Whether a store to this place of the table needs no `__newindex`.

@@ -13,7 +13,7 @@
 #![expect(non_upper_case_globals, reason = "opcodes are matched by their names")]
 
 mod lookups;
-mod quick;
+pub(super) mod quick;
 
 use std::hint::cold_path;
 
@@ -32,6 +32,9 @@ use crate::heap::{Next, Space, Table, Tag, Value, block_mut, corrupt};
 
 /// Tables up to this size are made without asking for room.
 const SMALL_TABLE: usize = 32;
+
+/// Lists of values up to this length are moved within the loop.
+const FEW: u8 = 16;
 
 type Registers = [Value; WINDOW];
 
@@ -315,6 +318,13 @@ impl Machine {
                             slowly!(call_instruction(at = pc))
                         }};
                     }
+                    macro_rules! return_to {
+                        ($caller:expr) => {
+                            self.thread.frames.pop();
+                            (self.base, self.closure) = ($caller.base as usize, $caller.closure());
+                            registers = window(&mut self.thread.stack, $caller.base);
+                        };
+                    }
                     /// Returns no value or one, if the caller is a Lua function that can do with that.
                     macro_rules! return_few {
                         ($count:literal, $result:expr) => {
@@ -325,10 +335,8 @@ impl Machine {
                             ] = self.thread.frames[..]
                             {
                                 let result: Value = $result;
-                                self.thread.frames.pop();
-                                (self.base, self.closure) = (caller.base as usize, caller.closure());
+                                return_to!(caller);
                                 self.thread.top = self.base + usize::from(destination) + $count;
-                                registers = window(&mut self.thread.stack, caller.base);
                                 r![destination] = result;
                                 go_on_at!(caller.pc())
                             }
@@ -604,12 +612,35 @@ impl Machine {
                     }};
                     (Return, $i:ident) => {{
                         self.meter.charge($i.y() as usize);
-                        if $i.b() == OPEN && self.thread.top == self.base + usize::from($i.a()) + 1 {
+                        let (a, count) = (usize::from($i.a()), usize::from($i.b()));
+                        let count = if $i.b() == OPEN { self.thread.top - self.base - a } else { count };
+                        if count == 1 {
                             return_few!(1, r![$i.a()]);
+                        } else if let [.., caller, callee] = self.thread.frames[..]
+                            && let Then::Registers { count: wanted @ (2..=FEW | OPEN), .. } = callee.then
+                            && count <= usize::from(FEW)
+                            && !callee.has(Frame::VARARG)
+                        {
+                            let (to, wanted) = (self.base - 1, if wanted == OPEN { count } else { wanted.into() });
+                            quick::place(&mut self.thread.stack, self.base + a, count, to, wanted);
+                            self.thread.top = to + wanted;
+                            self.meter.charge(wanted / 2);
+                            return_to!(caller);
+                            go_on_at!(caller.pc())
                         }
                         slowly!(return_from_lua(first = $i.a(), count = $i.b()))
                     }};
-                    (Vararg, $i:ident) => { slowly!(vararg(register = $i.a(), wanted = $i.c())) };
+                    (Vararg, $i:ident) => {{
+                        let (to, extras) = (self.base + usize::from($i.a()), self.thread.stack[self.base - 1].bits() as usize);
+                        let wanted = if $i.c() == OPEN { extras } else { $i.c().into() };
+                        if wanted > usize::from(FEW) || to + wanted > self.thread.stack.len() {
+                            slowly!(vararg(register = $i.a(), wanted = $i.c()))
+                        }
+                        quick::place(&mut self.thread.stack, self.base - 1 - extras, extras, to, wanted);
+                        self.thread.top = to + wanted;
+                        self.meter.charge(wanted / 2);
+                        registers = window(&mut self.thread.stack, self.base as u32);
+                    }};
                 }
 
                     macro_rules! dispatch {

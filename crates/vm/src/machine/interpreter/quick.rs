@@ -72,6 +72,15 @@ pub fn spread(results: &[Value], registers: &mut Registers, first: u8, count: u8
     }
 }
 
+/// Copies a few of the `count` values from `first` on, so that `wanted` are at `to`, with nil for those missing.
+#[inline(always)]
+pub fn place(stack: &mut [Value], first: usize, count: usize, to: usize, wanted: usize) {
+    for offset in 0..wanted {
+        stack[to + offset] = if offset < count { stack[first + offset] } else { Value::NIL };
+        keep_apart();
+    }
+}
+
 /// Advances a numeric `for`, and returns whether it makes another pass.
 #[inline(always)]
 pub fn advance([counter, last, step]: &mut [Value; 3]) -> bool {
