@@ -12,6 +12,12 @@ impl Generator<'_, '_> {
             Kind::String(text) => (NameKind::Constant, text),
             Kind::Method { name, .. } => (NameKind::Method, name),
             Kind::Index { object, key } => self.field_name(object, key),
+            // In `a and nil or b`, the value can only be b's.
+            Kind::Logical { stops_on, first, last }
+                if self.tree.next(first) == Some(last) && self.is_never(first, stops_on) =>
+            {
+                return self.name_operand(position, last);
+            }
             _ => {
                 let Some(variable) = self.written_variable(operand) else { return };
                 let variable = &self.tree.variables[variable];
@@ -20,6 +26,14 @@ impl Generator<'_, '_> {
             }
         };
         self.add_name(position, kind, name);
+    }
+
+    /// Whether the way an expression is written shows that it cannot have this truth.
+    fn is_never(&self, id: ExpressionId, truth: bool) -> bool {
+        match self.tree.kind(id) {
+            Kind::Logical { stops_on, last, .. } => stops_on != truth && self.is_never(last, truth),
+            kind => kind.truth() == Some(!truth),
+        }
     }
 
     #[inline]
