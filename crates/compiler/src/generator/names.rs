@@ -32,6 +32,7 @@ impl Generator<'_, '_> {
     fn is_never(&self, id: ExpressionId, truth: bool) -> bool {
         match self.tree.kind(id) {
             Kind::Logical { stops_on, last, .. } => stops_on != truth && self.is_never(last, truth),
+            Kind::Integer(origin, _) | Kind::Float(origin, _) if origin != Origin::WRITTEN => false,
             kind => kind.truth() == Some(!truth),
         }
     }
