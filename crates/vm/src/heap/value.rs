@@ -214,6 +214,15 @@ impl Value {
         Cell(self.offset())
     }
 
+    /// Reads the start of the object, only to have it in the cache.
+    #[inline(always)]
+    pub fn warm(self, space: &Space) {
+        if self.is_object() {
+            let byte = |ahead| space.get(self.offset() as usize + ahead).copied().unwrap_or_default();
+            std::hint::black_box(byte(0) | byte(64));
+        }
+    }
+
     /// A number that stands for this string, function, table, userdata or coroutine for as long as it lives. It tells
     /// nothing about addresses, and is the same in every run.
     #[inline]

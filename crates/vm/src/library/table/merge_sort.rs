@@ -13,6 +13,10 @@ use crate::machine::{Fault, Machine, Outcome, Task};
 /// An order function is not checked on shorter lists, on which C Lua takes any.
 const SHORTEST_CHECKED: usize = 4;
 
+/// How many objects of each run are brought into the cache at a time, in a list too long to stay there.
+const WARMED: usize = 16;
+const SHORTEST_WARMED: usize = 4096;
+
 /// Places on the stack. Values on their way to a comparison or a swap wait above them.
 const LIST: usize = 1;
 const COMPARATOR: usize = 2;
@@ -240,6 +244,9 @@ impl MergeSort {
     fn merge(&mut self, vm: &mut Machine) -> Result<(), Fault> {
         let mut takes_right = self.answer(vm);
         loop {
+            if self.to.is_multiple_of(WARMED) && self.length > SHORTEST_WARMED {
+                self.warm(vm);
+            }
             let positions = positions(vm);
             if let Some(takes_right) = takes_right {
                 positions[self.to] = positions[if takes_right { self.right } else { self.left }];
@@ -255,6 +262,22 @@ impl MergeSort {
             } else {
                 (self.stage, self.left) = (Stage::Arrange, 0);
                 return Ok(());
+            }
+        }
+    }
+
+    /// Reads the objects that are next in both runs, so that the waits for memory overlap. A comparator would meet
+    /// them one at a time.
+    #[inline(never)]
+    fn warm(&self, vm: &Machine) {
+        let (Some(list), Some(positions)) = (vm.slot(LIST).as_table(), vm.slot(POSITIONS).as_string()) else {
+            return;
+        };
+        let positions = positions.bytes(&vm.heap).as_chunks().0;
+        for next in [self.left, self.right] {
+            for &position in positions[..self.from + self.length].iter().skip(next).take(WARMED) {
+                list.item(&vm.heap, read(position) as i64 + 1)
+                    .inspect(|item| item.get(&vm.heap).warm(&vm.heap));
             }
         }
     }

@@ -146,14 +146,12 @@ impl Machine {
                     ($i:ident, $operator:ident, $left:expr, $right:expr) => {{
                         let (operator, left, right): (_, &Value, &Value) = (Operator::$operator, &$left, &$right);
                         // Each pair of types stores on a path of its own, which makes the result's tag a constant.
-                        if let Some(left) = left.as_integer()
-                            && let Some(right) = right.as_integer()
+                        if let Some((left, right)) = quick::integers(left, right)
                             && let Some(result) = quick::on_integers(operator, left, right)
                         {
                             r![$i.a()] = result;
                             quick::keep_apart();
-                        } else if let Some(left) = left.as_float()
-                            && let Some(right) = right.as_float()
+                        } else if let Some((left, right)) = quick::floats(left, right)
                             && let Some(result) = quick::on_floats(operator, left, right)
                         {
                             r![$i.a()] = result;
@@ -170,9 +168,11 @@ impl Machine {
                 macro_rules! order {
                     ($i:ident, $relation:ident, $holds:tt) => {{
                         let (left, right) = (&r![$i.a()], &r![$i.b()]);
-                        if let (Some(left), Some(right)) = (left.as_integer(), right.as_integer()) {
+                        if let Some((left, right)) = quick::integers(left, right) {
                             jump_if!($i, left $holds right)
-                        } else if let (Some(left), Some(right)) = (left.as_float(), right.as_float()) {
+                        } else if let Some((left, right)) = quick::floats(left, right) {
+                            jump_if!($i, left $holds right)
+                        } else if let Some((left, right)) = quick::untied_mixed(left, right) {
                             jump_if!($i, left $holds right)
                         } else {
                             slowly!(compare(relation = Relation::$relation, left = *left, right = *right, expected = $i.c() != 0))

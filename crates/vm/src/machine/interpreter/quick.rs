@@ -29,13 +29,43 @@ pub fn on_floats(operator: Operator, left: f64, right: f64) -> Option<Value> {
     if is_slow { None } else { operator.on_floats(left, right).map(Value::from) }
 }
 
+/// The bits of two values that have these tags. They are read only then, straight into the right kind of register.
+#[inline(always)]
+fn bits_if(left: &Value, right: &Value, tags: (Tag, Tag)) -> Option<(u64, u64)> {
+    if left.tag() != tags.0 || right.tag() != tags.1 {
+        return None;
+    }
+    keep_apart();
+    Some((left.bits(), right.bits()))
+}
+
+#[inline(always)]
+pub fn integers(left: &Value, right: &Value) -> Option<(i64, i64)> {
+    let (left, right) = bits_if(left, right, (Tag::INTEGER, Tag::INTEGER))?;
+    Some((left as i64, right as i64))
+}
+
+#[inline(always)]
+pub fn floats(left: &Value, right: &Value) -> Option<(f64, f64)> {
+    let (left, right) = bits_if(left, right, (Tag::FLOAT, Tag::FLOAT))?;
+    Some((f64::from_bits(left), f64::from_bits(right)))
+}
+
 /// An integer and a float, in either order, as floats.
 #[inline(always)]
 pub fn mixed(left: &Value, right: &Value) -> Option<(f64, f64)> {
-    match left.as_float() {
-        Some(left) => Some((left, right.as_integer()? as f64)),
-        None => Some((left.as_integer()? as f64, right.as_float()?)),
+    if let Some((left, right)) = bits_if(left, right, (Tag::FLOAT, Tag::INTEGER)) {
+        return Some((f64::from_bits(left), right as i64 as f64));
     }
+    let (left, right) = bits_if(left, right, (Tag::INTEGER, Tag::FLOAT))?;
+    Some((left as i64 as f64, f64::from_bits(right)))
+}
+
+/// The same for a comparison, which rounding the integer can only turn into a tie.
+#[inline(always)]
+pub fn untied_mixed(left: &Value, right: &Value) -> Option<(f64, f64)> {
+    let (left, right) = mixed(left, right)?;
+    (left != right).then_some((left, right))
 }
 
 /// Whether two values are equal, unless that takes more than a look at them.
