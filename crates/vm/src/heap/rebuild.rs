@@ -199,7 +199,7 @@ impl Rebuild {
                 piece.len() / 4
             }
             Stage::Allocate => return self.allocate(heap),
-            Stage::CopyItems if self.items.0 == old_items.0 => {
+            Stage::CopyItems if self.size == old_size => {
                 self.stage = Stage::ClearIndex;
                 0
             }
