@@ -325,10 +325,13 @@ impl Machine {
         }
     }
 
-    /// Counts the record of a function that is about to wait for a call, against memory and the nesting limit.
+    /// Counts the text and record of a function that is about to wait for a call, against memory and the nesting limit.
     /// It is done here and not when the record is made, which a pause may bring about earlier.
     #[inline(always)]
     fn admit_callout(&mut self) -> Result<(), Fault> {
+        if self.text.is_unsettled() {
+            self.settle_text()?;
+        }
         if 2 * self.thread.suspensions.len() > self.thread.counted_suspensions {
             self.resize_thread(|thread| thread.counted_suspensions = 2 * thread.suspensions.len());
         }
