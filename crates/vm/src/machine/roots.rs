@@ -103,6 +103,9 @@ impl Thread {
         if self.frames.capacity() > 64 + 4 * self.frames.len() {
             self.frames.shrink_to(8 + 2 * self.frames.len());
         }
+        // These are not counted, so they must stay small beside the stacks that are.
+        self.marked.shrink_to(2 * self.marked.len());
+        self.protectors.shrink_to(2 * self.protectors.len());
         before - self.bytes()
     }
 }
