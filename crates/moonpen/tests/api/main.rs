@@ -5,12 +5,20 @@ mod control;
 mod errors;
 mod files;
 mod help;
+mod isolation;
+mod scaling;
+mod stops;
 mod values;
 
 use moonpen::{Error, Limits, Sandbox};
 
 fn limited(limits: Limits) -> Sandbox {
     Sandbox::builder().limits(limits).build()
+}
+
+/// The default limits without those on time, which would make a test depend on the machine's load.
+fn untimed() -> Limits {
+    Limits { time: None, wall: None, ..Limits::default() }
 }
 
 #[track_caller]

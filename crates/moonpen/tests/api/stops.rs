@@ -1,0 +1,91 @@
+//! No Lua code runs past a stop, in that call or the next.
+
+use std::sync::mpsc;
+use std::thread;
+
+use moonpen::{Budget, Call, ErrorCode, Limits, Sandbox, Source, Value};
+
+use crate::untimed;
+
+/// Each calls `doom`, which never returns, in a place from which it hopes to go on to `escape`.
+const HIDEOUTS: &[&str] = &[
+    "pcall(doom)",
+    "xpcall(doom, escape)",
+    "xpcall(error, doom)",
+    "coroutine.resume(coroutine.create(doom))",
+    "pcall(coroutine.wrap(function() local guard <close> = closing(escape) pcall(doom) escape() end))",
+    "local guard <close> = closing(escape) doom()",
+    "pcall(function() local outer <close> = closing(escape) local inner <close> = closing(doom) error() end)",
+    "held = coroutine.create(function()
+       local outer <close> = closing(escape) local inner <close> = closing(doom) coroutine.yield()
+     end)
+     coroutine.resume(held) coroutine.close(held)",
+    "held = coroutine.create(function() local guard <close> = closing(escape) doom() end) coroutine.resume(held)",
+    "local object = setmetatable({}, { __gc = escape }) doom()",
+    "setmetatable({}, { __gc = escape }) setmetatable({}, { __gc = doom }) collectgarbage()",
+    "pcall(tostring, setmetatable({}, { __tostring = doom }))",
+    "error(setmetatable({}, { __tostring = doom }))",
+    "pcall(table.sort, { 3, 2, 1 }, doom)",
+    "pcall(string.gsub, 'x', '.', doom)",
+    "load(doom)",
+];
+
+/// Gives whatever the stopped call left behind its chance to run.
+const NEXT_CALL: &str = "
+    if held then assert(coroutine.status(held) == 'dead' and coroutine.close(held)) end
+    collectgarbage() collectgarbage()
+    return reached, escaped";
+
+fn call(doom: &str, hideout: &str) -> Call {
+    let script = format!(
+        "local function doom() reached = true {doom} end
+         local function escape() escaped = true end
+         local function closing(handler) return setmetatable({{}}, {{ __close = handler }}) end
+         do {hideout} end escape()"
+    );
+    Call::source(Source::new("hideout.lua", script).unwrap()).then_finalize()
+}
+
+#[test]
+fn nothing_runs_past_a_budget_or_an_exit() {
+    let limits = Limits { fuel: Some(1_000_000), memory: 256 << 10, output: 100, source: 1000, ..untimed() };
+    for (doom, budget) in [
+        ("while true do end", Some(Budget::Fuel)),
+        ("local t while true do t = { t } end", Some(Budget::Memory)),
+        ("return ('x'):rep(1e9)", Some(Budget::Memory)),
+        ("while true do print() end", Some(Budget::Output)),
+        ("load((' '):rep(1001))", Some(Budget::Source)),
+        ("os.exit(1)", None),
+    ] {
+        for hideout in HIDEOUTS {
+            let mut sandbox = Sandbox::builder().limits(limits).build();
+            sandbox.start_call(call(doom, hideout));
+            let error = sandbox.finish().unwrap_err();
+            assert_eq!(error.budget(), budget, "{doom} in {hideout}: {error}");
+            assert_eq!(sandbox.run(NEXT_CALL).unwrap(), [true.into(), Value::Nil], "{doom} in {hideout}");
+        }
+    }
+}
+
+#[test]
+fn nothing_runs_past_a_cancellation_from_another_thread() {
+    for doom in [
+        "print() while true do end",
+        "print() string.find(('a'):rep(100), ('a*'):rep(50) .. 'b')",
+        "print() table.move({}, 1, math.maxinteger - 1, 2)",
+    ] {
+        for hideout in HIDEOUTS {
+            let (started, wait) = mpsc::channel();
+            let mut sandbox = Sandbox::builder()
+                .limits(Limits { fuel: None, ..untimed() })
+                .output(move |_, _| started.send(()).map_err(std::io::Error::other))
+                .build();
+            let canceller = sandbox.canceller();
+            let thread = thread::spawn(move || wait.recv().map(|()| canceller.cancel()));
+            sandbox.start_call(call(doom, hideout));
+            assert_eq!(sandbox.finish().unwrap_err().code(), ErrorCode::Cancelled, "{doom} in {hideout}");
+            thread.join().unwrap().unwrap();
+            assert_eq!(sandbox.run(NEXT_CALL).unwrap(), [true.into(), Value::Nil], "{doom} in {hideout}");
+        }
+    }
+}
