@@ -57,6 +57,14 @@ fn tables_are_linear() {
 }
 
 #[test]
+fn a_queue_beside_many_fields_is_linear() {
+    let script = "
+        local t = {} for i = 1, n do t['k' .. i] = i end
+        for round = 1, n // 200 do for i = 1, 200 do t[i], t[i - 1] = i, nil end t[200] = nil end";
+    assert_linear(5000, &[script]);
+}
+
+#[test]
 fn strings_are_linear() {
     assert_linear(
         20_000,

@@ -214,11 +214,19 @@ impl Table {
     #[inline(always)]
     pub fn append(self, space: &mut Space, key: Key) -> Option<Slot> {
         if self.entries(space).is_full()
-            || key.0.as_integer().is_some_and(|index| self.extends_items(space, index))
+            || key.0.as_integer().is_some_and(|index| self.should_grow_for(space, index))
         {
             return None;
         }
         Some(self.add_entry(space, key))
+    }
+
+    /// Whether the array should grow for `index` although the entries have room. If some of those have integer keys,
+    /// all must be moved, which a short list beside many entries could ask for again and again.
+    #[inline(always)]
+    fn should_grow_for(self, space: &Space, index: i64) -> bool {
+        self.extends_items(space, index)
+            && (!self.has_integer_entries(space) || self.entries(space).count() <= 4 * self.size(space) + 64)
     }
 
     #[inline(always)]
