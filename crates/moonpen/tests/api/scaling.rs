@@ -101,3 +101,12 @@ fn coroutines_are_linear() {
         ],
     );
 }
+
+#[test]
+fn collections_cost_nothing_for_coroutines_and_chunks_that_are_gone() {
+    let script = "
+        local t = {} for i = 1, n do t[i] = coroutine.create(load '') end
+        local last = t[n] t = nil
+        for i = 1, n // 10 do collectgarbage() end";
+    assert_linear(2000, &[script]);
+}

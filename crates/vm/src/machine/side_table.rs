@@ -4,13 +4,15 @@
 #[derive(Clone)]
 pub(super) struct SideTable<T> {
     places: Vec<Option<(T, bool)>>,
+    /// The places in use, so that a sweep costs nothing for those that once were.
+    taken: Vec<u32>,
     vacant: Vec<u32>,
     swept: usize,
 }
 
 impl<T> Default for SideTable<T> {
     fn default() -> Self {
-        SideTable { places: Vec::new(), vacant: Vec::new(), swept: 0 }
+        SideTable { places: Vec::new(), taken: Vec::new(), vacant: Vec::new(), swept: 0 }
     }
 }
 
@@ -21,6 +23,7 @@ impl<T> SideTable<T> {
             self.places.len() as u32 - 1
         });
         self.places[index as usize] = Some((item, false));
+        self.taken.push(index);
         index
     }
 
@@ -45,12 +48,12 @@ impl<T> SideTable<T> {
     /// Looks at the next place, if there is one. What was marked is tidied, which gives the bytes that this freed;
     /// anything else is taken out.
     pub fn sweep(&mut self, tidy: impl FnOnce(&mut T) -> usize) -> Option<Result<usize, T>> {
-        let place = self.places.get_mut(self.swept)?;
-        self.swept += 1;
+        let place = &mut self.places[*self.taken.get(self.swept)? as usize];
         let Some((item, _)) = place.take_if(|(_, marked)| !std::mem::take(marked)) else {
+            self.swept += 1;
             return Some(Ok(place.as_mut().map_or(0, |(item, _)| tidy(item))));
         };
-        self.vacant.push(self.swept as u32 - 1);
+        self.vacant.push(self.taken.swap_remove(self.swept));
         Some(Err(item))
     }
 }
