@@ -6,6 +6,7 @@ mod errors;
 mod files;
 mod help;
 mod isolation;
+mod memory;
 mod scaling;
 mod stops;
 mod values;

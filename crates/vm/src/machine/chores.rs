@@ -39,14 +39,16 @@ pub(super) enum Chore {
 pub(super) struct Collecting {
     collection: Collection,
     wanted: usize,
-    /// Whether the running call pays for it and is stopped by its verdict.
+    /// Whether the running call pays for it.
     is_owned: bool,
+    /// Whether that call is stopped if its data does not fit.
+    is_binding: bool,
     is_quick: bool,
 }
 
 impl Collecting {
     pub fn disown(&mut self) {
-        (self.is_owned, self.wanted) = (false, 0);
+        (self.is_owned, self.is_binding, self.wanted) = (false, false, 0);
     }
 }
 
@@ -87,6 +89,7 @@ impl Machine {
 
     pub(super) fn start_collection(&mut self, wanted: usize, is_owned: bool) {
         let is_quick = self.heap.used() < SLOW_TO_COLLECT;
+        let is_binding = is_owned || !self.must_reset && !self.thread.frames.is_empty();
         if !is_quick && !self.has_failed {
             self.trace = self.trace_at_rest();
         }
@@ -98,7 +101,8 @@ impl Machine {
         self.threads.start_sweep();
         self.programs.start_sweep();
         let collection = Collection::new(&mut self.heap, wanted, self.stress.is_some());
-        self.chore = Some(Chore::Collect(Box::new(Collecting { collection, wanted, is_owned, is_quick })));
+        self.chore =
+            Some(Chore::Collect(Box::new(Collecting { collection, wanted, is_owned, is_binding, is_quick })));
     }
 
     /// Does a bounded piece of the chore.
@@ -179,28 +183,30 @@ impl Machine {
         }
         mem::swap(&mut self.thread, &mut self.threads[self.current]);
         self.finalizers_due = self.heap.has_doomed() && !self.is_finalizing;
-        if !collecting.collection.fits() && collecting.is_owned {
+        if !collecting.collection.fits() && collecting.is_binding {
             return Err(self.out_of_memory());
         }
         Ok((collecting.wanted > 0).then_some(Chore::Prepare(collecting.wanted)))
     }
 
     /// Collects for one slice of the host's idle time, if that is worth it, and returns whether nothing is left to
-    /// do. No call pays for it. A paused call loses at most the progress of a chore.
+    /// do. No call pays for it, but a paused one is held to its verdict.
     pub fn collect_idly(&mut self, slice: Slice) -> bool {
-        if !self.is_collecting() && self.heap.is_worth_collecting() {
+        // A collection would undo any other chore, which might then never get done.
+        if self.chore.is_none() && self.heap.is_worth_collecting() {
             self.start_collection(0, false);
         }
         let mut meter = crate::meter::Meter::new(None);
         meter.start_call(Budgets { fuel: None, time: None, wall: None, output: 0, source: 0 });
         meter.start_slice(slice);
         mem::swap(&mut self.meter, &mut meter);
-        while let Some(Chore::Collect(collecting)) = &mut self.chore
+        while self.is_collecting()
             && (!self.meter.is_spent() || matches!(self.meter.check(), Verdict::Continue))
         {
-            // A call that waited for room asks again.
-            collecting.disown();
-            self.work_on_chore().expect("a collection that no call owns stops none");
+            if self.work_on_chore().is_err() {
+                // This stops the call for its memory when it is resumed.
+                self.chore = Some(Chore::Room(usize::MAX));
+            }
         }
         self.meter = meter;
         if !self.is_collecting() && self.thread.frames.is_empty() {
