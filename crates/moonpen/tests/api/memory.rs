@@ -92,6 +92,20 @@ fn garbage_never_fails_a_script_whose_live_data_fits() {
     }
 }
 
+#[test]
+fn many_short_strings_leave_room_to_allocate() {
+    let mut sandbox = with_memory(5 << 20);
+    // Just over half of them stay, so the set of interned strings is as sparse as it gets.
+    let fill = "
+        strings, rest = { {}, {}, {}, {}, {} }, {}
+        for i = 0, 131500 do strings[i // 32768 + 1][i % 32768 + 1] = string.pack('I3', i) end
+        strings[2], strings[3] = nil
+        repeat rest[#rest + 1] = ('x'):rep(50000) collectgarbage() until collectgarbage 'count' > 4950";
+    sandbox.run(fill).unwrap();
+    sandbox.run("for i = 1, 10000 do local t = {} end").unwrap();
+    assert!(sandbox.usage().fuel < 10_000_000, "{:?}", sandbox.usage());
+}
+
 /// Runs a script as a game loop would, which has time to spare after each slice.
 fn run_with_idle_time(memory: usize, slice: u64, script: &str) -> Result<Vec<Value>, Error> {
     let mut sandbox = with_memory(memory);

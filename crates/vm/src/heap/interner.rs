@@ -82,7 +82,7 @@ impl Interner {
     pub fn next_size(&self, live_bytes: usize) -> usize {
         let size = self.slots.len();
         if self.count * 2 < size {
-            (self.count * 4).next_power_of_two().clamp(FEWEST_SLOTS, size)
+            (self.count * 3).next_power_of_two().clamp(FEWEST_SLOTS, size)
         } else if self.survivors * 4 > size || self.bytes() * 8 < live_bytes {
             size * 2
         } else {

@@ -24,6 +24,8 @@ pub(super) struct Pacing {
     trigger: usize,
     /// What was in use after the last collection.
     pub live: usize,
+    /// The part of that which the limit leaves out, and which so must not take the room to allocate in.
+    uncounted: usize,
     peak: usize,
     /// Whether to collect before memory runs out.
     automatic: bool,
@@ -32,7 +34,8 @@ pub(super) struct Pacing {
 impl Pacing {
     pub fn new(limit: usize) -> Pacing {
         let limit = limit.min(MAX_MEMORY);
-        let mut pacing = Pacing { limit, outside: 0, trigger: 0, live: 0, peak: 0, automatic: true };
+        let mut pacing =
+            Pacing { limit, outside: 0, trigger: 0, live: 0, uncounted: 0, peak: 0, automatic: true };
         pacing.plan(0);
         pacing
     }
@@ -58,7 +61,9 @@ impl Pacing {
         let headroom = (needed + (3 * needed).min(16 << 20)).max(LEAST_HEADROOM);
         let goal = if self.automatic { needed + headroom } else { usize::MAX };
         // A sandbox that was stopped over its limit gets a little room to let go of its data, less each time.
-        let least = needed + self.hard_limit().saturating_sub(needed) / 2;
+        let room = self.hard_limit().saturating_sub(needed) / 2;
+        let least =
+            needed + if needed - self.uncounted <= self.limit { room.max(self.limit / 32) } else { room };
         self.trigger = goal.min(self.ceiling().max(least));
     }
 }
@@ -148,7 +153,7 @@ impl Heap {
     pub(super) fn settle(&mut self, doomed: usize, wanted: usize) -> bool {
         let needed = self.counted() + wanted;
         let fits = needed - doomed <= self.pacing.limit && needed <= self.pacing.hard_limit();
-        self.pacing.live = self.used();
+        (self.pacing.live, self.pacing.uncounted) = (self.used(), self.used().saturating_sub(self.counted()));
         self.pacing.plan(if fits { wanted } else { 0 });
         self.due = false;
         self.end = self.allowed().min(self.space.len());
