@@ -48,6 +48,14 @@ impl Program {
         &self.0.functions
     }
 
+    /// Frees all but the first `count` functions of a program that is about to be dropped, so that this can be done
+    /// a piece at a time. It does nothing while the program has another owner.
+    pub fn dismantle_to(&mut self, count: usize) {
+        if let Some(chunk) = Arc::get_mut(&mut self.0) {
+            chunk.functions.truncate(count);
+        }
+    }
+
     /// A string constant or a name.
     pub fn string(&self, index: u32) -> &[u8] {
         let range = &self.0.strings[index as usize];

@@ -106,6 +106,22 @@ fn many_short_strings_leave_room_to_allocate() {
     assert!(sandbox.usage().fuel < 10_000_000, "{:?}", sandbox.usage());
 }
 
+#[test]
+fn a_large_chunk_is_freed_in_slices() {
+    let mut sandbox = with_memory(64 << 20);
+    sandbox.run("chunk = assert(load(('f = function() return a.b end '):rep(20000)))").unwrap();
+    let free = "chunk = nil collectgarbage() return collectgarbage 'count' < 100";
+    sandbox.start(&Program::compile("free.lua", free).unwrap(), &[]);
+    loop {
+        let before = sandbox.usage().fuel;
+        let step = sandbox.resume(Slice::fuel(1)).unwrap();
+        assert!(sandbox.usage().fuel - before < 10_000, "{before}, then {:?}", sandbox.usage());
+        if let Step::Finished(values) = step {
+            return assert_eq!(values, [true.into()]);
+        }
+    }
+}
+
 /// Runs a script as a game loop would, which has time to spare after each slice.
 fn run_with_idle_time(memory: usize, slice: u64, script: &str) -> Result<Vec<Value>, Error> {
     let mut sandbox = with_memory(memory);

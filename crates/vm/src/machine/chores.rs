@@ -4,7 +4,7 @@ use std::mem;
 
 use moonpen_compiler::OPEN;
 
-use super::roots::Outside;
+use super::roots::{Discarded, Outside};
 use super::stack::GROWTH_STEP;
 use super::thread::Frame;
 use super::{Fault, Machine};
@@ -44,6 +44,7 @@ pub(super) struct Collecting {
     /// Whether that call is stopped if its data does not fit.
     is_binding: bool,
     is_quick: bool,
+    discarded: Discarded,
 }
 
 impl Collecting {
@@ -101,8 +102,8 @@ impl Machine {
         self.threads.start_sweep();
         self.programs.start_sweep();
         let collection = Collection::new(&mut self.heap, wanted, self.stress.is_some());
-        self.chore =
-            Some(Chore::Collect(Box::new(Collecting { collection, wanted, is_owned, is_binding, is_quick })));
+        let collecting = Collecting { collection, wanted, is_owned, is_binding, is_quick, discarded: None };
+        self.chore = Some(Chore::Collect(Box::new(collecting)));
     }
 
     /// Does a bounded piece of the chore.
@@ -160,6 +161,7 @@ impl Machine {
                 &mut self.string_stand_in,
             ],
             answer: &mut self.answer,
+            discarded: &mut collecting.discarded,
         };
         let mut work = 0;
         let is_over = loop {

@@ -1,5 +1,7 @@
 //! What refers to heap objects from outside the heap.
 
+use moonpen_compiler::Program;
+
 use super::driver::MAIN;
 use super::linker::Loaded;
 use super::side_table::SideTable;
@@ -10,12 +12,21 @@ use crate::heap::{Roots, Table, Tracer, Value};
 /// How many values or frames are traced in one go.
 const PIECE: usize = 512;
 
+/// How many functions of a program are freed in one go, and what each is worth.
+const FUNCTIONS: usize = 64;
+const FUNCTION_WORK: usize = 16;
+
+/// A program that is being freed, and how many of its functions are left. Those are counted even if the host keeps
+/// the program alive, so that fuel does not depend on that.
+pub(super) type Discarded = Option<(Program, usize)>;
+
 pub(super) struct Outside<'a> {
     pub threads: &'a mut SideTable<Box<Thread>>,
     pub programs: &'a mut SideTable<Loaded>,
     pub current: u32,
     pub tables: [&'a mut Table; 4],
     pub answer: &'a mut Option<Value>,
+    pub discarded: &'a mut Discarded,
 }
 
 impl Roots for Outside<'_> {
@@ -68,13 +79,27 @@ impl Roots for Outside<'_> {
     fn sweep(&mut self) -> Option<(usize, usize)> {
         let (mut bytes, mut work) = (0, 0);
         while work < PIECE {
+            if let Some((mut program, left)) = self.discarded.take() {
+                let kept = left.saturating_sub(FUNCTIONS);
+                program.dismantle_to(kept);
+                *self.discarded = (kept > 0).then_some((program, kept));
+                work += (left - kept) * FUNCTION_WORK;
+                continue;
+            }
             let freed = match self.threads.sweep(|thread| thread.tidy()) {
                 Some(Ok(freed)) => freed,
                 Some(Err(thread)) => {
                     thread.bytes() + thread.suspensions.iter().map(|one| one.text.held()).sum::<usize>()
                 }
                 None => match self.programs.sweep(|_| 0) {
-                    Some(swept) => swept.unwrap_or_else(|loaded| loaded.bytes()),
+                    Some(Ok(freed)) => freed,
+                    Some(Err(loaded)) if loaded.is_own => {
+                        bytes += loaded.bytes();
+                        let functions = loaded.program.functions().len();
+                        *self.discarded = Some((loaded.program, functions));
+                        continue;
+                    }
+                    Some(Err(loaded)) => loaded.bytes(),
                     None => return (work > 0).then_some((bytes, work)),
                 },
             };
