@@ -98,7 +98,8 @@ impl Builder {
         Builder { fixed_time: Some(time), ..self }
     }
 
-    /// For testing the engine: collects, and verifies the heap, whenever this much fuel has been used.
+    /// For testing the engine: collects, and verifies the heap, at each new safe point and whenever this much fuel
+    /// has been used.
     #[doc(hidden)]
     pub fn stress(self, fuel: u64) -> Builder {
         Builder { stress: Some(fuel), ..self }

@@ -36,6 +36,10 @@ impl Host for Gate {
         }
     }
 
+    fn keeps_output(&self) -> bool {
+        self.sink.is_none()
+    }
+
     fn now(&mut self) -> i64 {
         match self.fixed_time.unwrap_or_else(SystemTime::now).duration_since(UNIX_EPOCH) {
             Ok(since) => since.as_secs() as i64,

@@ -15,6 +15,10 @@ impl Host for Terminal {
         let _ = std::io::stdout().write_all(bytes);
     }
 
+    fn keeps_output(&self) -> bool {
+        false
+    }
+
     fn now(&mut self) -> i64 {
         std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() as i64)
     }

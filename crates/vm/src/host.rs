@@ -55,6 +55,9 @@ pub trait Host: Any + Send {
     /// Takes a piece of the script's output, which has been counted against the budget.
     fn write(&mut self, stream: Stream, bytes: &[u8]);
 
+    /// Whether the host holds on to the output, which then counts as the sandbox's memory until the next call.
+    fn keeps_output(&self) -> bool;
+
     /// The time, in seconds since 1970 in UTC.
     fn now(&mut self) -> i64;
 

@@ -100,13 +100,13 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// `largest_allowance` makes safe points come more often than they need to.
-    pub fn new(largest_allowance: Option<u64>) -> Meter {
+    /// An `eager` meter runs out at every charge, so that the machine comes to rest at every safe point.
+    pub fn new(eager: bool) -> Meter {
         let now = Instant::now();
         Meter {
             left: 0,
             used_at_zero: 0,
-            largest_allowance: largest_allowance.map_or(ALLOWANCE, |fuel| fuel.min(ALLOWANCE)),
+            largest_allowance: if eager { 0 } else { ALLOWANCE },
             budgets: Budgets { fuel: None, time: None, wall: None, output: 0, source: 0 },
             cancelled: Arc::default(),
             call_started: now,

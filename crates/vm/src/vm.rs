@@ -19,7 +19,7 @@ pub struct Settings {
     pub seed: u64,
     /// The standard functions that it has.
     pub library: Library,
-    /// For testing the engine: collect, and verify the heap, at the first safe point after this much fuel.
+    /// For testing the engine: collect, and verify the heap, at each new safe point and after every so much fuel.
     pub stress: Option<u64>,
 }
 

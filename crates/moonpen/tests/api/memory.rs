@@ -157,3 +157,12 @@ fn idle_collection_does_not_lift_the_limit() {
         }
     }
 }
+
+#[test]
+fn captured_output_counts_until_the_next_call() {
+    let mut sandbox = with_memory(1 << 20);
+    let flood = sandbox.run("local line = ('x'):rep(99) while true do print(line) end");
+    assert_eq!(flood.unwrap_err().budget(), Some(Budget::Memory));
+    assert!(sandbox.take_output().len() < 5 << 18);
+    assert_eq!(sandbox.run("return #('x'):rep(900000)").unwrap(), [Value::Integer(900_000)]);
+}

@@ -89,3 +89,19 @@ fn nothing_runs_past_a_cancellation_from_another_thread() {
         }
     }
 }
+
+#[test]
+fn a_stop_keeps_the_finalizers_of_earlier_calls_and_lets_its_own_be_set_again() {
+    let mut sandbox = Sandbox::builder().limits(Limits { fuel: Some(100_000), ..untimed() }).build();
+    sandbox
+        .run(
+            "count = 0 mortal = { __gc = function() count = count + 1 end } early = setmetatable({}, mortal)",
+        )
+        .unwrap();
+    let stopped =
+        sandbox.run("late, again = setmetatable({}, mortal), setmetatable({}, mortal) while true do end");
+    assert_eq!(stopped.unwrap_err().budget(), Some(Budget::Fuel));
+    let counted =
+        sandbox.run("setmetatable(again, mortal) early, late, again = nil collectgarbage() return count");
+    assert_eq!(counted.unwrap(), [Value::Integer(2)]);
+}

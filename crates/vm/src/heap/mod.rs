@@ -14,6 +14,7 @@ mod closure;
 mod code;
 mod collector;
 mod entries;
+mod finalizers;
 pub mod forms;
 mod hash;
 mod interner;
@@ -77,6 +78,8 @@ pub struct Heap {
     patterns: pattern::Cache,
     /// The objects with a finalizer, oldest first.
     finalizable: Vec<Table>,
+    /// How many of them were there when the current call from the host began.
+    inherited: usize,
     /// Those found unreachable, in the order in which their finalizers run.
     doomed: VecDeque<Table>,
 }
@@ -96,6 +99,7 @@ impl Heap {
             patterns: pattern::Cache::default(),
             pacing,
             finalizable: Vec::new(),
+            inherited: 0,
             doomed: VecDeque::new(),
         };
         heap.hold(heap.strings.bytes());
@@ -160,17 +164,6 @@ impl Heap {
     #[inline(always)]
     pub fn with_patterns<T>(&mut self, work: impl FnOnce(&mut pattern::Cache, &Space) -> T) -> T {
         work(&mut self.patterns, &self.space)
-    }
-
-    /// Whether a finalizer waits to run.
-    #[inline(always)]
-    pub fn has_doomed(&self) -> bool {
-        !self.doomed.is_empty()
-    }
-
-    /// Queues every finalizer, as when the sandbox closes.
-    pub fn doom_all(&mut self) {
-        self.doomed.extend(self.finalizable.drain(..).rev());
     }
 
     /// Gives back the memory that only speeds up the next collection.

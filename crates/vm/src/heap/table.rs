@@ -372,18 +372,4 @@ impl Heap {
             self.finalizable.push(table);
         }
     }
-
-    /// Gives up on finalizing any of the objects that are noted for it.
-    pub fn forget_finalizers(&mut self) {
-        self.finalizable.clear();
-        self.doomed.clear();
-    }
-
-    /// The next unreachable object whose finalizer should run.
-    pub fn next_doomed(&mut self) -> Option<Value> {
-        let table = self.doomed.pop_front()?;
-        let header = table.header_mut(&mut self.space);
-        header[FLAGS] &= !FINALIZABLE;
-        Some(Value::object(Tag(header[KIND]), table.0))
-    }
 }

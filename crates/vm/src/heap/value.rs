@@ -200,6 +200,12 @@ impl Value {
         (self.tag() == Tag::CODE).then_some(Code(self.offset()))
     }
 
+    /// The number of a library function, if it is one.
+    #[inline(always)]
+    pub fn native_id(self, space: &Space) -> Option<u32> {
+        if self.tag() == Tag::NATIVE { Some(self.offset()) } else { Some(self.as_bound()?.native(space)) }
+    }
+
     /// The table that the compiler knows this value to be.
     #[inline(always)]
     pub fn table(self) -> Table {

@@ -4,7 +4,7 @@ use moonpen_compiler::{OPEN, Op};
 
 use super::interpreter::quick;
 use super::thread::{Frame, Then, WINDOW};
-use super::{Fault, Machine};
+use super::{Done, Fault, Machine};
 use crate::heap::{Closure, Pc, Value, known};
 
 /// How many `__call`, `__index` or `__newindex` values one operation follows before it takes them for a loop.
@@ -44,7 +44,7 @@ impl Machine {
         }
         match function.as_closure() {
             Some(closure) => self.enter_closure(closure, slot, then, 0),
-            None => self.enter_native(self.native_id(function).unwrap_or_default(), slot, then),
+            None => self.enter_native(function.native_id(&self.heap).unwrap_or_default(), slot, then),
         }
     }
 
@@ -126,24 +126,34 @@ impl Machine {
     pub(super) fn call_instruction(&mut self, at: Pc) -> Result<(), Fault> {
         let instruction = at.fetch(&self.heap);
         let slot = self.base + usize::from(instruction.a());
-        let then = Then::Registers { count: instruction.c(), destination: instruction.destination() };
+        let (wanted, destination) = (instruction.c(), instruction.destination());
         if instruction.b() != OPEN {
             self.thread.top = slot + 1 + usize::from(instruction.b());
         }
         if instruction.opcode() == Op::TailCall as u8 && self.tail_call(slot)? {
             return Ok(());
         }
-        self.call_from_lua(slot, then)
+        self.call_from_lua(slot, wanted, destination)
     }
 
     /// Calls the value at `slot`, with the values up to the top as arguments. A library function is run at once.
     #[inline(always)]
-    pub(super) fn call_from_lua(&mut self, slot: usize, then: Then) -> Result<(), Fault> {
-        let Some(id) = self.native_id(self.thread.stack[slot]) else {
-            return self.enter_otherwise(slot, then);
+    pub(super) fn call_from_lua(&mut self, slot: usize, wanted: u8, destination: u8) -> Result<(), Fault> {
+        let Some(id) = self.thread.stack[slot].native_id(&self.heap) else {
+            return self.enter(slot, Then::Registers { count: wanted, destination });
         };
-        self.enter_native(id, slot, then)?;
-        self.start_native(id, slot + 1)
+        let base = self.base;
+        self.enter_native(id, slot, Then::Registers { count: wanted, destination })?;
+        let outcome = self.start_native(id, slot + 1);
+        let Ok(Done::Values(count)) = outcome else { return self.conclude_otherwise(outcome) };
+        self.thread.frames.pop();
+        self.deliver(
+            self.thread.top - count as usize,
+            count as usize,
+            base + usize::from(destination),
+            wanted,
+        );
+        Ok(())
     }
 
     /// Calls a function for the instruction that is running, above all its registers.
@@ -208,6 +218,19 @@ impl Machine {
         Ok(())
     }
 
+    /// Gives a Lua function the results that it wants, in its registers from the place `to` on.
+    #[inline(always)]
+    fn deliver(&mut self, first: usize, count: usize, to: usize, wanted: u8) {
+        if wanted == 1 && count > 0 {
+            self.thread.stack[to] = self.thread.stack[first];
+            return;
+        }
+        let wanted = if wanted == OPEN { count } else { wanted.into() };
+        self.charge(wanted / 2);
+        self.place(first, count, to, wanted);
+        self.thread.top = to + wanted;
+    }
+
     /// Copies `count` values so that there are `wanted`.
     #[inline(always)]
     fn place(&mut self, first: usize, count: usize, to: usize, wanted: usize) {
@@ -236,25 +259,12 @@ impl Machine {
     #[inline(never)]
     pub(super) fn return_from_lua(&mut self, register: u8, count: u8) -> Result<(), Fault> {
         let first = self.base + usize::from(register);
-        self.return_otherwise(first, if count == OPEN { self.thread.top - first } else { count.into() });
+        self.return_values(first, if count == OPEN { self.thread.top - first } else { count.into() });
         Ok(())
     }
 
     /// Ends the frame on top, whose results are the `count` values from `first` on.
-    #[inline(always)]
-    pub(super) fn return_values(&mut self, first: usize, count: usize) {
-        if let [.., caller, Frame { then: Then::Registers { destination, count: 1 }, .. }] =
-            self.thread.frames[..]
-        {
-            self.thread.frames.pop();
-            let result = if count == 0 { Value::NIL } else { self.thread.stack[first] };
-            self.thread.stack[caller.base as usize + usize::from(destination)] = result;
-        } else {
-            self.return_otherwise(first, count);
-        }
-    }
-
-    fn return_otherwise(&mut self, mut first: usize, mut count: usize) {
+    pub(super) fn return_values(&mut self, mut first: usize, mut count: usize) {
         while let Some(frame) = self.thread.frames.pop() {
             let Some(&caller) = self.thread.frames.last() else { return };
             let result = if count == 0 { Value::NIL } else { self.thread.stack[first] };
@@ -269,11 +279,7 @@ impl Machine {
                     continue;
                 }
                 Then::Registers { destination, count: wanted } => {
-                    let to = caller.base as usize + usize::from(destination);
-                    let wanted = if wanted == OPEN { count } else { wanted.into() };
-                    self.charge(wanted / 2);
-                    self.place(first, count, to, wanted);
-                    self.thread.top = to + wanted;
+                    self.deliver(first, count, caller.base as usize + usize::from(destination), wanted);
                 }
                 Then::Branch { expected } => self.branch(result.is_true() == expected),
                 Then::Discard => self.thread.top = self.origin(frame),

@@ -198,7 +198,7 @@ impl Machine {
         if self.chore.is_none() && self.heap.is_worth_collecting() {
             self.start_collection(0, false);
         }
-        let mut meter = crate::meter::Meter::new(None);
+        let mut meter = crate::meter::Meter::new(false);
         meter.start_call(Budgets { fuel: None, time: None, wall: None, output: 0, source: 0 });
         meter.start_slice(slice);
         mem::swap(&mut self.meter, &mut meter);

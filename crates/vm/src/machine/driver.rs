@@ -4,6 +4,7 @@ use std::mem;
 
 use super::chores::Chore;
 use super::intrinsics::Intrinsic;
+use super::stress::Stress;
 use super::thread::{Frame, Status, Then};
 use super::{Fault, Machine, Task, Trace};
 use crate::heap::Value;
@@ -25,7 +26,7 @@ impl Machine {
     /// Starts the budgets of a new call from the host, and abandons any that has not ended.
     pub fn begin(&mut self, budgets: Budgets) {
         self.meter.start_call(budgets);
-        self.next_stress = 0;
+        self.stress.iter_mut().for_each(Stress::start_call);
         self.trace = Trace::default();
         (self.must_reset, self.has_failed) = (true, false);
         self.chore.take_if(|chore| !matches!(chore, Chore::Collect(_)));
@@ -83,12 +84,8 @@ impl Machine {
     /// Sees to the meter and does all chores, unless the run must pause or stop first.
     #[inline(never)]
     fn attend(&mut self) -> Verdict {
-        if let Some(every) = self.stress
-            && self.chore.is_none()
-            && self.meter.fuel() > self.next_stress
-        {
-            self.next_stress = self.meter.fuel() + every;
-            self.heap.demand_collection();
+        if self.stress.is_some() && self.chore.is_none() {
+            self.apply_stress();
         }
         loop {
             if self.meter.is_spent()
@@ -100,8 +97,14 @@ impl Machine {
                 if self.work_on_chore().is_err() {
                     return Verdict::Stop(self.stop);
                 }
+            } else if self.was_stopped {
+                // A finalizer left by a stopped run would carry on its work, at the cost of the calls that follow.
+                self.was_stopped = self.heap.forget_finalizer();
+                self.meter.hurry(8);
             } else if mem::take(&mut self.must_reset) {
                 self.reset();
+                self.heap.inherit_finalizers();
+                self.heap.release(mem::take(&mut self.kept_output));
                 self.push_root();
             } else if self.heap.is_due() {
                 self.start_collection(0, true);
@@ -123,10 +126,6 @@ impl Machine {
         self.clear_text();
         (self.callout, self.successor, self.answer, self.error) = (None, None, None, Value::NIL);
         (self.chore, self.is_finalizing) = (None, false);
-        // A finalizer left by a stopped run would carry on its work, at the cost of the calls that follow.
-        if mem::take(&mut self.was_stopped) {
-            self.heap.forget_finalizers();
-        }
         self.finalizers_due = self.heap.has_doomed();
         loop {
             self.drop_suspensions(0);

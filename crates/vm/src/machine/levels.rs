@@ -137,7 +137,7 @@ impl Machine {
                 loaded: self.programs[code.program(&self.heap)].clone(),
                 index: code.function(&self.heap),
             },
-            None => Callee::Native(self.natives[self.native_id(function).unwrap_or_default() as usize]),
+            None => Callee::Native(self.natives[function.native_id(&self.heap).unwrap_or_default() as usize]),
         }
     }
 

@@ -2,7 +2,6 @@
 
 use moonpen_compiler::Number;
 
-use super::thread::Then;
 use super::{Fault, Machine};
 use crate::heap::Value;
 
@@ -80,6 +79,6 @@ impl Machine {
             self.thread.stack[index + 4] = self.thread.stack[index];
         }
         self.thread.top = first + 7;
-        self.call_from_lua(first + 4, Then::Registers { destination: register + 4, count })
+        self.call_from_lua(first + 4, count, register + 4)
     }
 }

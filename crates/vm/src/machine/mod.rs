@@ -31,6 +31,7 @@ mod roots;
 mod shortcut;
 mod side_table;
 mod stack;
+mod stress;
 mod text;
 mod thread;
 mod unwinding;
@@ -51,6 +52,7 @@ pub use shortcut::MOST_RESULTS;
 pub use shortcut::Results;
 pub(crate) use shortcut::shortcut;
 use side_table::SideTable;
+use stress::Stress;
 pub use text::Text;
 pub use thread::Status;
 use thread::{Then, Thread};
@@ -59,10 +61,12 @@ use crate::heap::{Closure, Heap, Table, Value};
 use crate::host::Host;
 use crate::meter::{Meter, Stop};
 
-/// One sandbox's heap, stacks and meter.
+/// One sandbox's heap, stacks and meter. The meter stays first, so that the interpreter needs no machine register
+/// for its address.
+#[repr(C)]
 pub struct Machine {
-    pub heap: Heap,
     pub meter: Meter,
+    pub heap: Heap,
     /// The string that the running library function is building.
     pub text: Text,
     pub host: Box<dyn Host>,
@@ -104,17 +108,17 @@ pub struct Machine {
     /// Where the run failed, or where it was when the collection in progress began.
     trace: Trace,
     chore: Option<Chore>,
+    /// The bytes of this call's output that count as memory.
+    kept_output: usize,
     finalizers_due: bool,
     is_finalizing: bool,
     /// The stacks still hold what an earlier call left there.
     must_reset: bool,
-    /// A run has been stopped since the last reset.
+    /// The last run was stopped, and its finalizers have not all been forgotten.
     was_stopped: bool,
     /// `trace` tells where an error was raised that reached the host.
     has_failed: bool,
-    /// With this, a checked collection runs whenever that much fuel has been used.
-    stress: Option<u64>,
-    next_stress: u64,
+    stress: Option<Stress>,
 }
 
 impl Machine {
@@ -134,7 +138,7 @@ impl Machine {
         let (string_metatable, string_stand_in) = (heap.table(0, 0), heap.table(0, 0));
         heap.set_metatable(string_stand_in, Some(string_metatable));
         Machine {
-            meter: Meter::new(stress),
+            meter: Meter::new(stress.is_some()),
             text: Text::default(),
             host,
             random: Xoshiro256StarStar::seed_from_u64(seed),
@@ -161,13 +165,13 @@ impl Machine {
             stop: Stop::Cancelled,
             trace: Trace::default(),
             chore: None,
+            kept_output: 0,
             finalizers_due: false,
             is_finalizing: false,
             must_reset: false,
             was_stopped: false,
             has_failed: false,
-            stress,
-            next_stress: 0,
+            stress: stress.map(Stress::new),
         }
     }
 }

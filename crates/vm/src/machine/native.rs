@@ -16,7 +16,7 @@
 use super::shortcut::Shortcut;
 use super::thread::{Frame, Suspension, Then};
 use super::{Machine, Text};
-use crate::heap::{Tag, Value};
+use crate::heap::Value;
 use crate::meter::Stop;
 
 /// How deeply coroutines and library functions that call Lua may nest, and likewise protected calls.
@@ -202,20 +202,15 @@ impl Machine {
         Fault::Suspended
     }
 
-    /// The number of a library function, if the value is one.
-    #[inline(always)]
-    pub(super) fn native_id(&self, function: Value) -> Option<u32> {
-        match function.as_bound() {
-            Some(bound) => Some(bound.native(&self.heap)),
-            None => (function.tag() == Tag::NATIVE).then_some(function.bits() as u32),
-        }
-    }
-
     /// Runs the library function whose frame is on top, from its start.
     #[inline(always)]
-    pub(super) fn start_native(&mut self, id: u32, base: usize) -> Result<(), Fault> {
+    pub(super) fn start_native(&mut self, id: u32, base: usize) -> Outcome {
         (self.base, self.arguments) = (base, self.thread.top - base);
-        let outcome = (self.natives[id as usize].run)(self);
+        (self.natives[id as usize].run)(self)
+    }
+
+    fn run_native_afresh(&mut self, frame: Frame) -> Result<(), Fault> {
+        let outcome = self.start_native(frame.function, frame.base as usize);
         self.conclude(outcome)
     }
 
@@ -224,13 +219,13 @@ impl Machine {
     pub(super) fn run_native(&mut self, frame: Frame, root: Option<&mut dyn Task>) -> Result<(), Fault> {
         self.base = frame.base as usize;
         let Some(suspension) = self.thread.suspension() else {
-            return self.start_native(frame.function, self.base);
+            return self.run_native_afresh(frame);
         };
         self.arguments = suspension.arguments;
         let mut own = suspension.task.take();
         let Some(task) = own.as_deref_mut().or(root) else {
             self.thread.suspensions.pop();
-            return self.start_native(frame.function, self.base);
+            return self.run_native_afresh(frame);
         };
         if suspension.text.is_in_use() {
             std::mem::swap(&mut suspension.text, &mut self.text);
@@ -257,7 +252,7 @@ impl Machine {
         }
     }
 
-    fn conclude_otherwise(&mut self, outcome: Outcome) -> Result<(), Fault> {
+    pub(super) fn conclude_otherwise(&mut self, outcome: Outcome) -> Result<(), Fault> {
         match outcome {
             Ok(Done::Forward(position)) => self.enter(self.base + position as usize - 1, Then::Forward),
             Ok(_) => Ok(()),

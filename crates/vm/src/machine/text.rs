@@ -276,7 +276,12 @@ impl Machine {
                 Part::Borrowed(source, part) => &source.bytes(&self.heap)[part],
             };
             self.host.write(stream, bytes);
-            self.meter.charge(16 + bytes.len() / 4);
+            let written = bytes.len();
+            if self.host.keeps_output() {
+                self.kept_output += written;
+                self.heap.hold(written);
+            }
+            self.meter.charge(16 + written / 4);
             // There is no telling how long the host takes.
             self.meter.hurry(512);
         }

@@ -199,6 +199,7 @@ impl Collection {
                             continue;
                         }
                         Some((table, None)) => {
+                            heap.inherited -= usize::from(self.kept < heap.inherited);
                             self.unreachable.push(table);
                             continue;
                         }

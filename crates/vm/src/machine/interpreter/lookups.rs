@@ -4,9 +4,14 @@
 use super::Registers;
 use super::quick::keep_apart;
 use crate::heap::{Event, Field, Key, Pc, Slot, Space, Table, Value};
+use crate::meter::Meter;
 
-/// How many `__index` tables are followed within the cost of one instruction.
+/// How many tables of an `__index` chain are looked at here.
 const SHORT_CHAIN: usize = 6;
+
+/// What following an `__index` costs, and what searching for a key does. Both read several objects.
+const LINK_COST: usize = 3;
+pub(super) const SEARCH_COST: usize = 2;
 
 /// The field's place, by its hint or else by a search, which corrects the hint of the instruction `at`.
 #[inline(always)]
@@ -24,14 +29,21 @@ fn find_field(space: &mut Space, table: Table, field: Field, at: Pc) -> Option<S
 
 /// Follows `__index` tables.
 #[inline(never)]
-pub(super) fn get_field(space: &mut Space, registers: &mut Registers, at: Pc, mut table: Table) -> bool {
+pub(super) fn get_field(
+    space: &mut Space,
+    meter: &mut Meter,
+    registers: &mut Registers,
+    at: Pc,
+    mut table: Table,
+) -> bool {
     let (destination, field) = (at.fetch(space).a(), at.fetch(space).field());
-    for _ in 0..SHORT_CHAIN {
+    for links in 0..SHORT_CHAIN {
         let value = find_field(space, table, field, at).map_or(Value::NIL, |slot| slot.get(space));
         let metatable = table.metatable(space).filter(|_| value.is_nil());
         let handler = metatable.map_or(Value::NIL, |metatable| metatable.index_handler(space));
         if handler.is_nil() {
             registers[usize::from(destination)] = value;
+            meter.charge(links * LINK_COST);
             return true;
         }
         let Some(next) = handler.as_table() else { break };
@@ -40,13 +52,20 @@ pub(super) fn get_field(space: &mut Space, registers: &mut Registers, at: Pc, mu
     false
 }
 
-/// The table that most likely has an object's method: the first of it and its classes that does not lack the field.
+/// The object as the holder of its own field, which costs nothing more.
 #[inline(always)]
-pub(super) fn method_holder(space: &Space, object: Value, field: Field) -> Option<Table> {
+pub(super) fn own(object: Value) -> Option<(Table, usize)> {
+    Some((object.as_table()?, 0))
+}
+
+/// The table that most likely has an object's method: the first of it and its classes that does not lack the field.
+/// The cost is the one that [`get_field`] would charge, since which of the two finds it depends on hashes.
+#[inline(always)]
+pub(super) fn method_holder(space: &Space, object: Value, field: Field) -> Option<(Table, usize)> {
     let mut table = object.as_table()?;
-    for _ in 0..SHORT_CHAIN {
+    for links in 0..SHORT_CHAIN {
         if !table.lacks(space, field) {
-            return Some(table);
+            return Some((table, links * LINK_COST));
         }
         table = table.metatable(space)?.hinted_index_handler(space)?.as_table()?;
         keep_apart();

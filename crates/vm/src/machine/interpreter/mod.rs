@@ -47,6 +47,7 @@ impl Machine {
     /// Runs until the root task has to go on, or the driver's attention is needed.
     #[inline(never)]
     pub(super) fn interpret(&mut self) -> Result<(), Fault> {
+        let mut results = [Value::NIL; MOST_RESULTS];
         loop {
             let frame = self.thread.frame();
             if self.needs_attention() || frame.has(Frame::NATIVE) && frame.function == Intrinsic::Root as u32
@@ -131,11 +132,11 @@ impl Machine {
                 /// Runs an instruction that allocates, and so needs the whole heap.
                 macro_rules! allocating {
                     ($make:expr) => {{
-                        let is_due = aside!({
+                        let must_pause = aside!({
                             $make;
-                            self.heap.is_due()
+                            self.heap.is_due() | self.meter.is_spent()
                         });
-                        if is_due {
+                        if must_pause {
                             cold_path();
                             self.thread.frame_mut().pc = pc.next().word();
                             return Ok(());
@@ -214,6 +215,7 @@ impl Machine {
                             r![$i.a()] = value;
                             quick::keep_apart();
                         } else {
+                            self.meter.charge(lookups::SEARCH_COST);
                             look_further!(object, |table| lookups::get_index(
                                 space,
                                 &mut r![$i.a()],
@@ -223,16 +225,23 @@ impl Machine {
                         }
                     }};
                 }
-                /// `$holder` is the table in which the field is expected.
+                /// `$holder` is the table in which the field is expected, and what getting to it costs.
                 macro_rules! get_field {
                     ($i:ident, $object:expr, $holder:expr) => {
-                        if let Some(holder) = $holder
+                        if let Some((holder, cost)) = $holder
                             && let Some(value) = quick::present(space, holder.hinted(space, $i.field()))
                         {
+                            self.meter.charge(cost);
                             r![$i.a()] = value;
                             quick::keep_apart();
                         } else {
-                            look_further!($object, |table| lookups::get_field(space, registers, pc, table))
+                            look_further!($object, |table| lookups::get_field(
+                                space,
+                                &mut self.meter,
+                                registers,
+                                pc,
+                                table
+                            ))
                         }
                     };
                 }
@@ -248,6 +257,7 @@ impl Machine {
                             slot.set(space, value);
                             quick::keep_apart();
                         } else {
+                            self.meter.charge(lookups::SEARCH_COST);
                             let value = &$value;
                             look_further!(object, |table| lookups::set_index(space, table, key, value))
                         }
@@ -364,6 +374,7 @@ impl Machine {
                     (GetUp, $i:ident) => { r![$i.a()] = up!($i.b()) };
                     (NewCell, $i:ident) => {{
                         let (destination, value) = ($i.a(), r![$i.b()]);
+                        self.meter.charge(1);
                         allocating!(quick::cell(&mut self.heap, &mut r![destination], value))
                     }};
                     (GetCell, $i:ident) => { r![$i.a()] = r![$i.b()].cell().slot().get(space) };
@@ -384,8 +395,8 @@ impl Machine {
                     (GetIndex, $i:ident) => { get_index!($i, r![$i.b()], r![$i.c()]) };
                     (GetUpIndex, $i:ident) => { get_index!($i, up!($i.b()), r![$i.c()]) };
                     (GetItem, $i:ident) => { get_index!($i, r![$i.b()], $i.immediate().into()) };
-                    (GetField, $i:ident) => { get_field!($i, r![$i.b()], r![$i.b()].as_table()) };
-                    (GetUpField, $i:ident) => { get_field!($i, up!($i.b()), up!($i.b()).as_table()) };
+                    (GetField, $i:ident) => { get_field!($i, r![$i.b()], lookups::own(r![$i.b()])) };
+                    (GetUpField, $i:ident) => { get_field!($i, up!($i.b()), lookups::own(up!($i.b()))) };
                     (Method, $i:ident) => {{
                         let object = r![$i.b()];
                         r![$i.a(), +1] = object;
@@ -688,7 +699,7 @@ impl Machine {
 
                 // A call of something other than a Lua function, with that in `R[a]`.
                 let i = pc.fetch(space);
-                let (a, function, mut results) = (i.a(), r![i.a()], [Value::NIL; MOST_RESULTS]);
+                let (a, function) = (i.a(), r![i.a()]);
                 if function.tag() == Tag::NATIVE
                     && let Some(shortcut) =
                         self.natives.get(function.bits() as usize).and_then(|native| native.shortcut)
@@ -703,11 +714,17 @@ impl Machine {
                     if let Some(given) = given {
                         let i = pc.fetch(space);
                         let a = i.destination();
-                        if i.c() == 1 {
+                        if i.c() == 1 && given > 0 {
                             r![a] = results[0];
                         } else {
                             self.thread.top = self.base + usize::from(a) + usize::from(given);
-                            quick::spread(&results, registers, a, if i.c() == OPEN { given } else { i.c() });
+                            quick::spread(
+                                &results,
+                                given,
+                                registers,
+                                a,
+                                if i.c() == OPEN { given } else { i.c() },
+                            );
                         }
                         self.meter.charge(2);
                         go_to!(pc.next(), unless self.meter.is_spent() | is_due)

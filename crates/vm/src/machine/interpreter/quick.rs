@@ -4,6 +4,7 @@ use moonpen_compiler::{CaptureSource, Operator};
 
 use super::Registers;
 use crate::heap::{Closure, Code, Event, Heap, Slot, Space, Table, Tag, Value};
+use crate::machine::MOST_RESULTS;
 use crate::meter::Meter;
 
 /// Emits nothing, but keeps the optimiser from merging the path that it ends with a similar one, which would cost a
@@ -92,12 +93,12 @@ pub fn clear(registers: &mut Registers, first: u8, count: u8) {
     }
 }
 
-/// Puts `count` results in the registers from `first` on, with nil for those that are missing.
+/// Puts `wanted` of the `given` results in the registers from `first` on, with nil for those that are missing.
 #[inline(always)]
-pub fn spread(results: &[Value], registers: &mut Registers, first: u8, count: u8) {
-    for offset in 0..count {
-        registers[usize::from(first.wrapping_add(offset))] =
-            results.get(usize::from(offset)).copied().unwrap_or_default();
+pub fn spread(results: &[Value; MOST_RESULTS], given: u8, registers: &mut Registers, first: u8, wanted: u8) {
+    for offset in 0..wanted {
+        let result = if offset < given { results[usize::from(offset) % MOST_RESULTS] } else { Value::NIL };
+        registers[usize::from(first.wrapping_add(offset))] = result;
         keep_apart();
     }
 }
