@@ -50,7 +50,7 @@ const COUNT: usize = {
     count
 };
 
-const ALL: [Native; COUNT] = {
+pub const ALL: [Native; COUNT] = {
     let (mut all, mut count, mut group) = ([INTRINSICS[0]; COUNT], 0, 0);
     while group < GROUPS.len() {
         let (place, _) = all.split_at_mut(count).1.split_at_mut(GROUPS[group].len());

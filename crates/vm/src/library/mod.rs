@@ -10,6 +10,7 @@ mod host_error;
 mod io;
 mod json;
 mod math;
+mod members;
 mod os;
 mod package;
 mod preset;

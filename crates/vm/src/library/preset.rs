@@ -1,8 +1,8 @@
 //! Which parts of the standard library a sandbox gets.
 
-use super::catalog::{CONSTANTS, Constant, NATIVES};
+use super::members::{MEMBERS, Member, Origin};
 use super::{package, string};
-use crate::heap::{Table, Value};
+use crate::heap::Table;
 use crate::machine::Machine;
 
 const MINIMAL: &[&str] = &[
@@ -15,7 +15,7 @@ const MINIMAL: &[&str] = &[
 /// A name is that of a global (`print`), of a member (`string.rep`), or of a whole table (`string`).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Library {
-    /// Whether each of [`members`] is there.
+    /// Whether each of [`MEMBERS`] is there.
     chosen: Vec<bool>,
 }
 
@@ -24,26 +24,13 @@ pub struct Library {
 #[error("the standard library has no '{0}'")]
 pub struct UnknownName(pub String);
 
-#[derive(Clone, Copy)]
-enum Member {
-    Function(Value),
-    Constant(Constant),
-}
-
-fn members() -> impl Iterator<Item = (&'static str, Member)> {
-    let functions = NATIVES.iter().zip(0..).filter(|(native, _)| native.is_listed);
-    let constants = CONSTANTS.iter().copied().flatten();
-    (functions.map(|(native, id)| (native.name, Member::Function(Value::native(id)))))
-        .chain(constants.map(|&constant| (constant.name, Member::Constant(constant))))
-}
-
 fn covers(given: &str, name: &str) -> bool {
     name.strip_prefix(given).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
 }
 
 impl Library {
     fn choosing(choose: impl Fn(&str) -> bool) -> Library {
-        Library { chosen: members().map(|(name, _)| choose(name)).collect() }
+        Library { chosen: MEMBERS.iter().map(|member| choose(member.name)).collect() }
     }
 
     /// No globals at all.
@@ -72,7 +59,7 @@ impl Library {
     }
 
     fn set(mut self, given: &str, wanted: bool) -> Result<Library, UnknownName> {
-        let covered = members().zip(&mut self.chosen).filter(|((name, _), _)| covers(given, name));
+        let covered = MEMBERS.iter().zip(&mut self.chosen).filter(|(member, _)| covers(given, member.name));
         match covered.map(|(_, chosen)| *chosen = wanted).count() {
             0 => Err(UnknownName(given.into())),
             _ => Ok(self),
@@ -81,34 +68,34 @@ impl Library {
 
     /// The full name of everything in it.
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
-        self.members().map(|(name, _)| name)
+        self.members().map(|member| member.name)
     }
 
-    fn members(&self) -> impl Iterator<Item = (&'static str, Member)> {
-        members().zip(&self.chosen).filter_map(|(member, &chosen)| chosen.then_some(member))
+    fn members(&self) -> impl Iterator<Item = &'static Member> {
+        MEMBERS.iter().zip(&self.chosen).filter_map(|(member, &chosen)| chosen.then_some(member))
     }
 
     pub(crate) fn install(&self, vm: &mut Machine) {
+        let (mut sizes, mut made) = ([0_u8; MEMBERS.len()], [None; MEMBERS.len()]);
+        for member in self.members() {
+            sizes[member.owner_number] += 1;
+        }
         let mut tables: Vec<(&str, Table)> = Vec::new();
-        for (name, member) in self.members() {
-            let value = match member {
-                Member::Function(function) => function,
-                Member::Constant(constant) => (constant.make)(vm),
+        for member in self.members() {
+            let value = match member.origin {
+                Origin::Function(function) => function,
+                Origin::Constant(make) => make(vm),
             };
-            let Some((owner, field)) = name.split_once('.') else {
-                vm.set_field(vm.globals, name, value);
-                continue;
-            };
-            let table =
-                tables.iter().rfind(|(name, _)| *name == owner).map(|&(_, table)| table).unwrap_or_else(
-                    || {
-                        let table = vm.heap.table(0, self.names().filter(|name| covers(owner, name)).count());
-                        vm.set_field(vm.globals, owner, table);
-                        tables.push((owner, table));
-                        table
-                    },
-                );
-            vm.set_field(table, field, value);
+            let table = *made[member.owner_number].get_or_insert_with(|| {
+                if member.owner.is_empty() {
+                    return vm.globals;
+                }
+                let table = vm.heap.table(0, sizes[member.owner_number].into());
+                vm.set_field(vm.globals, member.owner, table);
+                tables.push((member.owner, table));
+                table
+            });
+            vm.set_field(table, member.field, value);
         }
         package::note_loaded(vm, &tables);
         let methods = tables
