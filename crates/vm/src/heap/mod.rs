@@ -31,6 +31,9 @@ mod value;
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
 
+use rand_xoshiro::Xoshiro256StarStar;
+use rand_xoshiro::rand_core::SeedableRng;
+
 pub use closure::{Closure, Coroutine};
 pub use code::{Code, Pc};
 pub use collector::{Collection, Roots, Tracer};
@@ -76,6 +79,8 @@ pub struct Heap {
     strings: Interner,
     /// Compiled patterns, which hold no handles.
     patterns: pattern::Cache,
+    /// The generator behind `math.random`, which is here so that a shortcut can reach it.
+    pub random: Xoshiro256StarStar,
     /// The objects with a finalizer, oldest first.
     finalizable: Vec<Table>,
     /// How many of them were there when the current call from the host began.
@@ -86,7 +91,7 @@ pub struct Heap {
 
 impl Heap {
     /// An empty heap whose live data may take `limit` bytes.
-    pub fn new(limit: usize) -> Heap {
+    pub fn new(limit: usize, seed: u64) -> Heap {
         let pacing = Pacing::new(limit);
         let mut heap = Heap {
             space: Vec::new(),
@@ -97,6 +102,7 @@ impl Heap {
             serial: FIRST_SERIAL,
             strings: Interner::new(pacing.largest_heap()),
             patterns: pattern::Cache::default(),
+            random: Xoshiro256StarStar::seed_from_u64(seed),
             pacing,
             finalizable: Vec::new(),
             inherited: 0,

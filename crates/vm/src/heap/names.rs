@@ -14,6 +14,7 @@ const NAMES: &[&str] = &[
     "__band", "__bor", "__bxor", "__shl", "__shr", "__bnot",
     "nil", "boolean", "number", "string", "table", "userdata", "function", "thread",
     "true", "false", "integer", "float", "n", "FILE*", "",
+    "suspended", "running", "normal", "dead",
 ];
 
 /// The first names have a filter bit each to themselves, so one test proves that a metatable lacks them.

@@ -3,7 +3,9 @@
 use super::catalog::Constant;
 use crate::heap::{Key, Space, Table, Tag, Value, known};
 use crate::host::Stream;
-use crate::machine::{Intrinsic, Machine, Native, Outcome, Task, shortcut};
+use crate::machine::{
+    Intrinsic, MOST_RESULTS, Machine, Native, Outcome, Task, number_of, plain_text, shortcut,
+};
 use moonpen_compiler::MAX_NUMERAL;
 
 pub const FUNCTIONS: &[Native] = &[
@@ -20,13 +22,31 @@ pub const FUNCTIONS: &[Native] = &[
         [table] => table.as_table()?.metatable(heap).is_none().then_some(pairs_loop(table))
     )),
     Native::new("print", |vm| vm.start(Print { printed: 0 })),
-    Native::new("rawequal", raw_equal),
+    Native::new("rawequal", raw_equal).or(shortcut!(|_, _|
+        [left, right] => (has_one_form(left) && has_one_form(right)).then_some(left.is(right))
+    )),
     Native::new("rawget", raw_get).or(shortcut!(|heap, _|
         [table, key] => Some(table.as_table()?.get(heap, Key::new(heap, key).ok()?))
     )),
-    Native::new("rawlen", raw_length),
-    Native::new("rawset", raw_set),
+    Native::new("rawlen", raw_length).or(shortcut!(|heap, _| [value] => match value.as_table() {
+        Some(table) => table.quick_length(heap),
+        None => Some(value.as_string()?.len(heap) as i64),
+    })),
+    Native::new("rawset", raw_set).or(shortcut!(|heap, meter| [table, key, value] => {
+        let (table, key) = (table.as_table()?, Key::new(heap, key).ok()?);
+        let slot = match table.find(heap, key) {
+            None if !value.is_nil() => table.append(heap, key),
+            found => found,
+        };
+        slot?.set(heap, value);
+        meter.charge(2);
+        Some(table)
+    })),
     Native::new("select", select).or(shortcut!(|heap, _|
+        [selector, ref rest @ ..] if selector.tag() == Tag::INTEGER => {
+            let selected = &rest[passed_over(selector.as_integer()?, rest.len())?..];
+            (selected.len() <= MOST_RESULTS).then_some(selected)
+        },
         [selector, ref rest @ ..] => asks_for_count(heap, selector).then_some(rest.len())
     )),
     Native::new("setmetatable", set_metatable).or(shortcut!(|heap, _| [table, metatable] => {
@@ -34,8 +54,9 @@ pub const FUNCTIONS: &[Native] = &[
         heap.set_metatable(table, Some(metatable.as_table()?));
         Some(table)
     })),
-    Native::new("tonumber", to_number),
-    Native::new("tostring", to_string),
+    Native::new("tonumber", to_number)
+        .or(shortcut!(|heap, meter| [value] => Some(number_of(heap, meter, value)))),
+    Native::new("tostring", to_string).or(shortcut!(|heap, meter| [value] => plain_text(heap, meter, value))),
     Native::new("type", type_of).or(shortcut!(|_, _| [value] => Some(value.type_of().string()))),
     Native::new("warn", warn),
 ];
@@ -152,6 +173,12 @@ impl Task for Print {
     }
 }
 
+/// Floats and long strings can equal a value with other bits.
+#[inline]
+fn has_one_form(value: Value) -> bool {
+    !matches!(value.tag(), Tag::FLOAT | Tag::LONG)
+}
+
 fn raw_equal(vm: &mut Machine) -> Outcome {
     let (left, right) = (vm.any(1)?, vm.any(2)?);
     let equal = vm.raw_equal(left, right)?;
@@ -185,17 +212,20 @@ fn asks_for_count(space: &Space, selector: Value) -> bool {
     selector.as_string().is_some_and(|string| string.bytes(space).starts_with(b"#"))
 }
 
+/// How many of `count` values come before the one at `index`, unless that is out of range.
+#[inline]
+fn passed_over(index: i64, count: usize) -> Option<usize> {
+    usize::try_from(if index < 0 { count as i64 + index } else { (index - 1).min(count as i64) }).ok()
+}
+
 fn select(vm: &mut Machine) -> Outcome {
-    let count = vm.argument_count() as i64;
+    let count = vm.argument_count().saturating_sub(1);
     if asks_for_count(&vm.heap, vm.argument(1)) {
-        return vm.give(count - 1);
+        return vm.give(count);
     }
-    let index = vm.integer(1)?;
-    let skipped = if index < 0 { count.saturating_add(index) } else { index.min(count) };
-    if skipped < 1 {
-        return Err(vm.bad_argument(1, "index out of range"));
-    }
-    vm.give_from(skipped as usize + 1)
+    let passed =
+        passed_over(vm.integer(1)?, count).ok_or_else(|| vm.bad_argument(1, "index out of range"))?;
+    vm.give_from(passed + 2)
 }
 
 fn to_number(vm: &mut Machine) -> Outcome {

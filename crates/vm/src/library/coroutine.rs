@@ -1,7 +1,7 @@
 //! The `coroutine` table.
 
 use super::catalog::native;
-use crate::heap::Coroutine;
+use crate::heap::{Coroutine, Str, known};
 use crate::machine::{Delivery, Fault, Machine, Native, Outcome, Status};
 
 pub const FUNCTIONS: &[Native] = &[
@@ -20,12 +20,12 @@ fn first(vm: &mut Machine) -> Result<Coroutine, Fault> {
     vm.argument(1).as_coroutine().ok_or_else(|| vm.wrong_type(1, "thread"))
 }
 
-fn word(status: Status) -> &'static str {
+fn word(status: Status) -> Str {
     match status {
-        Status::Fresh | Status::Suspended => "suspended",
-        Status::Running => "running",
-        Status::Normal => "normal",
-        Status::Failed | Status::Dead => "dead",
+        Status::Fresh | Status::Suspended => known!("suspended"),
+        Status::Running => known!("running"),
+        Status::Normal => known!("normal"),
+        Status::Failed | Status::Dead => known!("dead"),
     }
 }
 
@@ -33,7 +33,7 @@ fn close(vm: &mut Machine) -> Outcome {
     let coroutine = first(vm)?;
     match vm.status(coroutine) {
         status @ (Status::Running | Status::Normal) => {
-            Err(vm.error(format!("cannot close a {} coroutine", word(status))))
+            Err(vm.error([b"cannot close a ", word(status).bytes(&vm.heap), b" coroutine"].concat()))
         }
         Status::Dead => vm.give(true),
         _ => vm.close_coroutine(coroutine),
@@ -66,8 +66,7 @@ fn running(vm: &mut Machine) -> Outcome {
 
 fn status(vm: &mut Machine) -> Outcome {
     let coroutine = first(vm)?;
-    let word = vm.heap.string(word(vm.status(coroutine)).as_bytes());
-    vm.give(word)
+    vm.give(word(vm.status(coroutine)))
 }
 
 fn wrap(vm: &mut Machine) -> Outcome {

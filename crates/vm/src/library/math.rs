@@ -8,16 +8,24 @@ use moonpen_compiler::{Number, Operator};
 
 use super::catalog::Constant;
 use crate::heap::{Str, Tag, Value, known};
-use crate::machine::{Fault, Machine, Native, Outcome, Task, shortcut};
+use crate::machine::{Fault, Machine, Native, Outcome, Task, remainder_cost, shortcut};
+use crate::meter::Meter;
 
 /// A function of one float, which costs this much fuel besides its call.
 macro_rules! of_float {
     ($name:literal, $function:expr, $cost:expr) => {
-        Native::new($name, |vm| on_float(vm, $function, $cost)).or(shortcut!(|_, meter| [value] => {
-            let float = value.as_number()?.to_float();
-            meter.charge($cost);
-            Some($function(float))
-        }))
+        Native::new($name, |vm| on_float(vm, $function, $cost))
+            .or(shortcut!(|_, meter| [value] => Some(charged(meter, $cost, $function(float(value)?)))))
+    };
+}
+
+/// A function of a float and an optional second one.
+macro_rules! of_floats {
+    ($name:literal, $of_one:expr, $of_two:expr) => {
+        Native::new($name, |vm| on_floats(vm, $of_one, $of_two)).or(shortcut!(|_, meter|
+            [only] => float(only).map(|only| charged(meter, TRANSCENDENTAL, $of_one(only))),
+            [first, second] => Some(charged(meter, 2 * TRANSCENDENTAL, $of_two(float(first)?, float(second)?))),
+        ))
     };
 }
 
@@ -33,30 +41,34 @@ pub const FUNCTIONS: &[Native] = &[
     of_number!("math.abs", abs),
     of_float!("math.acos", pxfm::f_acos, TRANSCENDENTAL),
     of_float!("math.asin", pxfm::f_asin, TRANSCENDENTAL),
-    Native::new("math.atan", atan),
-    Native::new("math.atan2", atan),
+    of_floats!("math.atan", pxfm::f_atan, pxfm::f_atan2),
+    of_floats!("math.atan2", pxfm::f_atan, pxfm::f_atan2),
     of_number!("math.ceil", ceil),
     of_float!("math.cos", pxfm::f_cos, TRANSCENDENTAL),
     of_float!("math.cosh", pxfm::f_cosh, TRANSCENDENTAL),
     of_float!("math.deg", degrees, 0),
     of_float!("math.exp", pxfm::f_exp, TRANSCENDENTAL),
     of_number!("math.floor", floor),
-    Native::new("math.fmod", fmod).or(shortcut!(|_, _|
-        [dividend, divisor] => dividend.as_integer()?.checked_rem(divisor.as_integer()?)
+    Native::new("math.fmod", fmod).or(shortcut!(|_, meter|
+        [dividend, divisor] if dividend.tag() == Tag::INTEGER && divisor.tag() == Tag::INTEGER =>
+            dividend.as_integer()?.checked_rem(divisor.as_integer()?),
+        [dividend, divisor] => Some(remainder(meter, float(dividend)?, float(divisor)?)),
     )),
     Native::new("math.frexp", frexp),
     Native::new("math.ldexp", ldexp),
-    Native { run: log, ..of_float!("math.log", pxfm::f_log, TRANSCENDENTAL) },
+    of_floats!("math.log", pxfm::f_log, log),
     of_float!("math.log10", pxfm::f_log10, TRANSCENDENTAL),
     Native::new("math.max", |vm| extreme(vm, true))
-        .or(shortcut!(|_, _| [one, other] => Some(if is_less(one, other)? { other } else { one }))),
+        .or(shortcut!(|_, meter| [first, ref rest @ ..] => extreme_number(meter, first, rest, true))),
     Native::new("math.min", |vm| extreme(vm, false))
-        .or(shortcut!(|_, _| [one, other] => Some(if is_less(other, one)? { other } else { one }))),
+        .or(shortcut!(|_, meter| [first, ref rest @ ..] => extreme_number(meter, first, rest, false))),
     Native::new("math.modf", |vm| number(vm).and_then(|number| vm.give_all(modf(number))))
         .or(shortcut!(|_, _| [value] => value.as_number().map(modf))),
-    Native::new("math.pow", pow),
+    Native::new("math.pow", pow).or(shortcut!(|_, meter|
+        [base, exponent] => Some(power(meter, float(base)?, float(exponent)?))
+    )),
     of_float!("math.rad", radians, 0),
-    Native::new("math.random", random::random),
+    Native::new("math.random", random::random).or(random::SHORTCUT),
     Native::new("math.randomseed", random::seed),
     of_float!("math.sin", pxfm::f_sin, TRANSCENDENTAL),
     of_float!("math.sinh", pxfm::f_sinh, TRANSCENDENTAL),
@@ -66,7 +78,9 @@ pub const FUNCTIONS: &[Native] = &[
     Native::new("math.tointeger", to_integer)
         .or(shortcut!(|_, _| [value] => value.as_number().map(Number::to_integer))),
     Native::new("math.type", type_of).or(shortcut!(|_, _| [value] => Some(subtype(value)))),
-    Native::new("math.ult", unsigned_less),
+    Native::new("math.ult", unsigned_less).or(shortcut!(|_, _|
+        [left, right] => Some((left.as_integer()? as u64) < right.as_integer()? as u64)
+    )),
 ];
 
 pub const CONSTANTS: &[Constant] = &[
@@ -84,6 +98,27 @@ fn on_float(vm: &mut Machine, function: impl Fn(f64) -> f64, cost: usize) -> Out
     let float = vm.float(1)?;
     vm.charge(cost);
     vm.give(function(float))
+}
+
+#[inline(always)]
+fn on_floats(vm: &mut Machine, of_one: impl Fn(f64) -> f64, of_two: impl Fn(f64, f64) -> f64) -> Outcome {
+    if vm.argument(2).is_nil() {
+        return on_float(vm, of_one, TRANSCENDENTAL);
+    }
+    let (first, second) = (vm.float(1)?, vm.float(2)?);
+    vm.charge(2 * TRANSCENDENTAL);
+    vm.give(of_two(first, second))
+}
+
+#[inline(always)]
+fn float(value: Value) -> Option<f64> {
+    value.as_number().map(Number::to_float)
+}
+
+#[inline(always)]
+fn charged<T>(meter: &mut Meter, cost: usize, result: T) -> T {
+    meter.charge(cost);
+    result
 }
 
 fn degrees(radians: f64) -> f64 {
@@ -106,15 +141,6 @@ fn abs(number: Number) -> Number {
         Number::Integer(integer) => Number::Integer(integer.wrapping_abs()),
         Number::Float(float) => Number::Float(float.abs()),
     }
-}
-
-fn atan(vm: &mut Machine) -> Outcome {
-    if vm.argument(2).is_nil() {
-        return on_float(vm, pxfm::f_atan, TRANSCENDENTAL);
-    }
-    let (y, x) = (vm.float(1)?, vm.float(2)?);
-    vm.charge(2 * TRANSCENDENTAL);
-    vm.give(pxfm::f_atan2(y, x))
 }
 
 /// Rounds towards zero, and lets `correction` add to that. A float too large for an integer has no fraction.
@@ -156,8 +182,13 @@ fn fmod(vm: &mut Machine) -> Outcome {
         return vm.give(dividend.wrapping_rem(divisor));
     }
     let (divisor, dividend) = (vm.float(2)?, vm.float(1)?);
-    vm.charge_remainder(dividend, divisor);
-    vm.give(dividend % divisor)
+    let remainder = remainder(&mut vm.meter, dividend, divisor);
+    vm.give(remainder)
+}
+
+#[inline(always)]
+fn remainder(meter: &mut Meter, dividend: f64, divisor: f64) -> f64 {
+    charged(meter, remainder_cost(dividend, divisor), dividend % divisor)
 }
 
 fn frexp(vm: &mut Machine) -> Outcome {
@@ -171,29 +202,46 @@ fn ldexp(vm: &mut Machine) -> Outcome {
     vm.give(libm::ldexp(mantissa, exponent as i32))
 }
 
-fn log(vm: &mut Machine) -> Outcome {
-    if vm.argument(2).is_nil() {
-        return on_float(vm, pxfm::f_log, TRANSCENDENTAL);
-    }
-    let (float, base) = (vm.float(1)?, vm.float(2)?);
-    vm.charge(2 * TRANSCENDENTAL);
-    vm.give(match base {
+fn log(float: f64, base: f64) -> f64 {
+    match base {
         2.0 => pxfm::f_log2(float),
         10.0 => pxfm::f_log10(float),
         _ => pxfm::f_log(float) / pxfm::f_log(base),
-    })
+    }
 }
 
 fn pow(vm: &mut Machine) -> Outcome {
     let (base, exponent) = (vm.float(1)?, vm.float(2)?);
-    let power = vm.apply(Operator::Pow, base.into(), exponent.into());
+    let power = power(&mut vm.meter, base, exponent);
     vm.give(power)
+}
+
+#[inline(always)]
+fn power(meter: &mut Meter, base: f64, exponent: f64) -> Option<Number> {
+    charged(meter, TRANSCENDENTAL, Operator::Pow.apply(Number::Float(base), Number::Float(exponent)))
 }
 
 /// `left < right`, if both are numbers.
 #[inline(always)]
 fn is_less(left: Value, right: Value) -> Option<bool> {
-    Some(left.as_number()?.compare(right.as_number()?).is_some_and(|order| order.is_lt()))
+    match (left.tag(), right.tag()) {
+        (Tag::INTEGER, Tag::INTEGER) => Some(left.as_integer() < right.as_integer()),
+        (Tag::FLOAT, Tag::FLOAT) => Some(left.as_float() < right.as_float()),
+        _ => Some(left.as_number()?.compare(right.as_number()?).is_some_and(|order| order.is_lt())),
+    }
+}
+
+/// The greatest or least of the arguments, if no two need more than a comparison of numbers.
+#[inline(always)]
+fn extreme_number(meter: &mut Meter, first: Value, rest: &[Value], is_maximum: bool) -> Option<Value> {
+    meter.charge(rest.len());
+    let mut best = first;
+    for &next in rest {
+        if if is_maximum { is_less(best, next)? } else { is_less(next, best)? } {
+            best = next;
+        }
+    }
+    Some(best)
 }
 
 fn extreme(vm: &mut Machine, is_maximum: bool) -> Outcome {

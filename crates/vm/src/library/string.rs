@@ -10,6 +10,7 @@ mod search;
 mod shortcuts;
 mod slices;
 mod specification;
+mod unpack;
 
 use moonpen_compiler::Operator;
 
@@ -28,16 +29,22 @@ pub const FUNCTIONS: &[Native] = &[
     Native::new("string.gsub", replace::gsub),
     Native::new("string.len", slices::len)
         .or(shortcut!(|heap, _| [string] => Some(string.as_string()?.len(heap)))),
-    Native::new("string.lower", bulk::lower),
+    Native::new("string.lower", bulk::lower).or(shortcut!(|heap, meter|
+        [string] => bulk::transform_small(heap, meter, string.as_string()?, <[u8]>::make_ascii_lowercase)
+    )),
     Native::new("string.match", search::first_match).or(shortcuts::first_match),
     Native::new("string.pack", pack::pack),
-    Native::new("string.packsize", pack::packsize),
+    Native::new("string.packsize", pack::packsize).or(shortcuts::packsize),
     Native::new("string.rep", bulk::rep),
-    Native::new("string.reverse", bulk::reverse),
+    Native::new("string.reverse", bulk::reverse).or(shortcut!(|heap, meter|
+        [string] => bulk::transform_small(heap, meter, string.as_string()?, <[u8]>::reverse)
+    )),
     Native::new("string.sub", slices::sub).or(shortcuts::sub),
-    Native::new("string.unpack", pack::unpack),
-    Native::new("string.upper", bulk::upper),
-    Native::new("gmatch step", search::gmatch_step).unlisted(),
+    Native::new("string.unpack", unpack::unpack).or(shortcuts::unpack),
+    Native::new("string.upper", bulk::upper).or(shortcut!(|heap, meter|
+        [string] => bulk::transform_small(heap, meter, string.as_string()?, <[u8]>::make_ascii_uppercase)
+    )),
+    Native::new("gmatch step", search::gmatch_step).or(shortcuts::gmatch_step).unlisted(),
     Native::new("string add", |vm| calculate(vm, Operator::Add)).unlisted(),
     Native::new("string sub", |vm| calculate(vm, Operator::Sub)).unlisted(),
     Native::new("string mul", |vm| calculate(vm, Operator::Mul)).unlisted(),

@@ -1,18 +1,27 @@
-//! The `utf8` table. Lua's UTF-8 is the original one, of up to six bytes and 31 bits, which `char` cannot hold.
+//! The `utf8` table.
+
+mod encoding;
+mod positions;
+mod shortcuts;
+
+use std::ops::Range;
 
 use super::catalog::{Constant, native};
 use super::string::reserve_results;
-use crate::heap::{Str, Value};
-use crate::machine::{Done, Fault, Machine, Native, Outcome, Task};
+use crate::heap::{Space, Str, Value};
+use crate::machine::{Done, Fault, Machine, Native, Outcome, Task, shortcut};
+use encoding::{Walk, character_at, continues_at, count_some, decode_some, encode};
+use positions::{default_start, to_count, to_decode, to_walk};
 
 pub const FUNCTIONS: &[Native] = &[
-    Native::new("utf8.char", |vm| vm.start(Encode { encoded: 0 })),
-    Native::new("utf8.codepoint", codepoint),
-    Native::new("utf8.codes", codes),
-    Native::new("utf8.len", len),
-    Native::new("utf8.offset", offset),
-    Native::new("codes step", |vm| codes_step(vm, false)).unlisted(),
-    Native::new("lax codes step", |vm| codes_step(vm, true)).unlisted(),
+    Native::new("utf8.char", |vm| vm.start(Encode { encoded: 0 })).or(shortcuts::char),
+    Native::new("utf8.codepoint", codepoint).or(shortcuts::codepoint),
+    Native::new("utf8.codes", codes)
+        .or(shortcut!(|heap, _| [string] => codes_loop(heap, string.as_string()?, false))),
+    Native::new("utf8.len", len).or(shortcuts::len),
+    Native::new("utf8.offset", offset).or(shortcuts::offset),
+    Native::new("codes step", |vm| codes_step(vm, false)).or(shortcuts::codes_step::<false>).unlisted(),
+    Native::new("lax codes step", |vm| codes_step(vm, true)).or(shortcuts::codes_step::<true>).unlisted(),
 ];
 
 pub const CONSTANTS: &[Constant] = &[Constant {
@@ -22,52 +31,8 @@ pub const CONSTANTS: &[Constant] = &[Constant {
 
 const INVALID: &str = "invalid UTF-8 code";
 
-/// How many bytes are read between two checkpoints.
-const PIECE: usize = 4096;
-
-#[inline(always)]
-fn is_continuation(byte: u8) -> bool {
-    byte & 0xC0 == 0x80
-}
-
-#[inline(always)]
-fn continues_at(bytes: &[u8], at: usize) -> bool {
-    bytes.get(at).is_some_and(|&byte| is_continuation(byte))
-}
-
-/// How many characters start in at most 255 bytes. A sum that narrow is done in vector registers.
-#[inline(always)]
-fn count_starts(bytes: &[u8]) -> usize {
-    bytes.iter().fold(0_u8, |count, &byte| count.wrapping_add(u8::from(!is_continuation(byte)))).into()
-}
-
-/// How many bytes a code takes. Each after the first adds five bits.
-#[inline(always)]
-fn encoded_len(code: u32) -> usize {
-    if code < 0x80 { 1 } else { (code.ilog2() as usize).div_ceil(5) }
-}
-
-/// The code that the bytes start with, and its length.
-#[inline(always)]
-fn decode(bytes: &[u8], is_lax: bool) -> Option<(u32, usize)> {
-    let first = *bytes.first()?;
-    let len = match first {
-        0..0x80 => return Some((first.into(), 1)),
-        0xC0..0xE0 => 2,
-        0xE0..0xF0 => 3,
-        0xF0..0xFE => first.leading_ones() as usize,
-        _ => return None,
-    };
-    let append = |code: u32, &byte: &u8| is_continuation(byte).then_some(code << 6 | u32::from(byte & 0x3F));
-    let code = bytes.get(1..len)?.iter().try_fold(u32::from(first & (0x7F >> len)), append)?;
-    (encoded_len(code) == len && (is_lax || char::from_u32(code).is_some())).then_some((code, len))
-}
-
-/// A position argument, with a negative one counted from the end. Zero stands for any before the start.
-fn position(vm: &mut Machine, argument: usize, default: i64, len: usize) -> Result<u64, Fault> {
-    let given = vm.integer_or(argument, default)?;
-    Ok(if given < 0 { (len as i64 + given + 1).max(0) } else { given } as u64)
-}
+/// How many characters are decoded between two checkpoints.
+const BATCH: usize = 32;
 
 #[derive(Clone)]
 struct Encode {
@@ -79,48 +44,39 @@ impl Task for Encode {
         while self.encoded < vm.argument_count() {
             vm.checkpoint()?;
             self.encoded += 1;
-            let code @ 0..=0x7FFF_FFFF = vm.integer(self.encoded)? else {
-                return Err(vm.bad_argument(self.encoded, "value out of range"));
-            };
-            let (len, out) = (encoded_len(code as u32), vm.text.tail());
-            let marker = if len == 1 { 0 } else { !(0xFF >> len) };
-            out.push(marker | (code >> (6 * (len - 1))) as u8);
-            out.extend((0..len - 1).rev().map(|place| 0x80 | (code >> (6 * place)) as u8 & 0x3F));
-            vm.charge(1 + len);
+            let (code, out) = (vm.integer(self.encoded)?, vm.text.tail());
+            encode(&mut vm.meter, code, |byte| out.push(byte))
+                .ok_or_else(|| vm.bad_argument(self.encoded, "value out of range"))?;
         }
         vm.give_text()
     }
 }
 
 fn codepoint(vm: &mut Machine) -> Outcome {
-    let len = vm.string(1)?.len(&vm.heap);
-    let first = position(vm, 2, 1, len)?;
-    let last = position(vm, 3, first as i64, len)?;
-    if first == 0 || last > len as u64 {
-        return Err(vm.bad_argument(if first == 0 { 2 } else { 3 }, "out of bounds"));
-    }
-    vm.start(Decode { at: (first - 1).min(last) as usize, end: last as usize })
+    let (len, first) = (vm.string(1)?.len(&vm.heap), vm.integer_or(2, 1)?);
+    let left = to_decode(first, vm.integer_or(3, first)?, len).map_err(|refusal| refusal.raise(vm))?;
+    vm.start(Decode { left })
 }
 
 #[derive(Clone)]
 struct Decode {
-    at: usize,
-    end: usize,
+    left: Range<usize>,
 }
 
 impl Task for Decode {
-    #[inline]
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         let (string, is_lax) = (vm.string(1)?, vm.argument(4).is_true());
         if vm.height() == vm.argument_count() {
-            reserve_results(vm, self.end - self.at, "string slice too long")?;
+            reserve_results(vm, self.left.len(), "string slice too long")?;
         }
-        while self.at < self.end {
-            let (code, len) =
-                decode(&string.bytes(&vm.heap)[self.at..], is_lax).ok_or_else(|| vm.error(INVALID))?;
-            vm.push(i64::from(code));
-            self.at += len;
-            vm.charge(1 + len);
+        let mut codes = [Value::NIL; BATCH];
+        while !self.left.is_empty() {
+            let count =
+                decode_some(&mut vm.meter, string.bytes(&vm.heap), &mut self.left, is_lax, &mut codes)
+                    .ok_or_else(|| vm.error(INVALID))?;
+            for &code in &codes[..count] {
+                vm.push(code);
+            }
             vm.checkpoint()?;
         }
         vm.give_from(vm.argument_count() + 1)
@@ -129,110 +85,68 @@ impl Task for Decode {
 
 fn len(vm: &mut Machine) -> Outcome {
     let len = vm.string(1)?.len(&vm.heap);
-    let (first, last) = (position(vm, 2, 1, len)?, position(vm, 3, -1, len)?);
-    if !(1..=len as u64 + 1).contains(&first) {
-        return Err(vm.bad_argument(2, "initial position out of bounds"));
-    }
-    if last > len as u64 {
-        return Err(vm.bad_argument(3, "final position out of bounds"));
-    }
-    vm.start(Count { at: first as usize - 1, end: last as usize, count: 0 })
+    let left =
+        to_count(vm.integer_or(2, 1)?, vm.integer_or(3, -1)?, len).map_err(|refusal| refusal.raise(vm))?;
+    vm.start(Count { left, count: 0 })
 }
 
 #[derive(Clone)]
 struct Count {
-    at: usize,
-    end: usize,
+    left: Range<usize>,
     count: usize,
 }
 
 impl Task for Count {
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         let (string, is_lax) = (vm.string(1)?, vm.argument(4).is_true());
-        while self.at < self.end {
+        while !self.left.is_empty() {
             vm.checkpoint()?;
-            let (bytes, stop) = (string.bytes(&vm.heap), self.end.min(self.at + PIECE));
-            let (mut at, mut count) = (self.at, self.count);
-            vm.meter.charge(1 + (stop - at) / 2);
-            // What is standard UTF-8 needs no decoding.
-            let valid = str::from_utf8(&bytes[at..stop]).map_or_else(|error| error.valid_up_to(), str::len);
-            count += bytes[at..at + valid].chunks(128).map(count_starts).sum::<usize>();
-            at += valid;
-            vm.meter.charge((stop - at) / 2);
-            while at < stop {
-                let Some((_, len)) = decode(&bytes[at..], is_lax) else {
-                    return vm.give_all([Value::NIL, (at + 1).into()]);
-                };
-                (at, count) = (at + len, count + 1);
+            match count_some(&mut vm.meter, string.bytes(&vm.heap), &mut self.left, is_lax) {
+                Ok(count) => self.count += count,
+                Err(at) => return vm.give_all([Value::NIL, (at + 1).into()]),
             }
-            (self.at, self.count) = (at, count);
         }
         vm.give(self.count)
     }
 }
 
-/// A walk over the places where characters start. Both ends of the string count as such.
-#[derive(Clone)]
-struct Walk {
-    at: usize,
-    /// How many places are still to be reached: after `at` if positive, and before it if negative.
-    left: i64,
-}
-
-impl Walk {
-    /// The place where it ends, unless that is outside the string. It may suspend, so it is for tasks.
-    #[inline(always)]
-    fn finish(&mut self, vm: &mut Machine, string: Str) -> Result<Option<usize>, Fault> {
-        loop {
-            let (bytes, from, direction) = (string.bytes(&vm.heap), self.at, self.left.signum());
-            let stop = if direction > 0 { bytes.len().min(from + PIECE) } else { from.saturating_sub(PIECE) };
-            let (mut at, mut left) = (from, self.left);
-            while left != 0 && at != stop {
-                at = at.wrapping_add_signed(direction as isize);
-                left -= direction * i64::from(at == 0 || !continues_at(bytes, at));
-            }
-            (self.at, self.left) = (at, left);
-            vm.charge(1 + at.abs_diff(from) / 2);
-            if left == 0 || at == from {
-                return Ok((left == 0).then_some(at));
-            }
-            vm.checkpoint()?;
+/// The place where a walk ends, unless that is outside the string. It may suspend, so it is for tasks.
+fn finish(vm: &mut Machine, walk: &mut Walk, string: Str) -> Result<Option<usize>, Fault> {
+    loop {
+        if let Some(place) = walk.advance(&mut vm.meter, string.bytes(&vm.heap)) {
+            return Ok(place);
         }
+        vm.checkpoint()?;
     }
 }
 
 impl Task for Walk {
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         let string = vm.string(1)?;
-        let place = self.finish(vm, string)?;
+        let place = finish(vm, self, string)?;
         vm.give(place.map(|at| at + 1))
     }
 }
 
 fn offset(vm: &mut Machine) -> Outcome {
     let (string, count) = (vm.string(1)?, vm.integer(2)?);
-    let len = string.len(&vm.heap);
-    let from = position(vm, 3, if count < 0 { len as i64 + 1 } else { 1 }, len)?;
-    if !(1..=len as u64 + 1).contains(&from) {
-        return Err(vm.bad_argument(3, "position out of bounds"));
-    }
-    let at = from as usize - 1;
-    let left = match (count, continues_at(string.bytes(&vm.heap), at)) {
-        (0, is_inside) => -i64::from(is_inside && at > 0),
-        (_, true) => return Err(vm.error("initial position is a continuation byte")),
-        (1.., _) => count - 1,
-        _ => count,
-    };
-    vm.start(Walk { at, left })
+    let from = vm.integer_or(3, default_start(count, string.len(&vm.heap)))?;
+    let walk = to_walk(string.bytes(&vm.heap), count, from).map_err(|refusal| refusal.raise(vm))?;
+    vm.start(walk)
+}
+
+/// What a `for` loop over the string's characters starts with, unless the first is plainly invalid.
+#[inline(always)]
+fn codes_loop(space: &Space, string: Str, is_lax: bool) -> Option<[Value; 3]> {
+    let step = if is_lax { native!("lax codes step") } else { native!("codes step") };
+    (!continues_at(string.bytes(space), 0)).then_some([step, string.into(), 0_i64.into()])
 }
 
 fn codes(vm: &mut Machine) -> Outcome {
     let string = vm.string(1)?;
-    if continues_at(string.bytes(&vm.heap), 0) {
-        return Err(vm.bad_argument(1, INVALID));
-    }
-    let step = if vm.argument(2).is_true() { native!("lax codes step") } else { native!("codes step") };
-    vm.give_all([step, string.into(), 0_i64.into()])
+    let values =
+        codes_loop(&vm.heap, string, vm.argument(2).is_true()).ok_or_else(|| vm.bad_argument(1, INVALID))?;
+    vm.give_all(values)
 }
 
 fn codes_step(vm: &mut Machine, is_lax: bool) -> Outcome {
@@ -242,24 +156,8 @@ fn codes_step(vm: &mut Machine, is_lax: bool) -> Outcome {
     let Some(at) = usize::try_from(last).ok().filter(|&at| at < bytes.len()) else {
         return Ok(Done::Values(0));
     };
-    // In valid text, the rest of the last character is five bytes at most.
-    match (at..at + 6).find(|&at| !continues_at(bytes, at)) {
-        Some(at) => give_code(vm, string, at, is_lax),
-        None => vm.start(NextCode { walk: Walk { at, left: 1 }, is_lax }),
-    }
-}
-
-#[inline(always)]
-fn give_code(vm: &mut Machine, string: Str, at: usize, is_lax: bool) -> Outcome {
-    vm.charge(2);
-    let rest = &string.bytes(&vm.heap)[at..];
-    match decode(rest, is_lax) {
-        Some((code, len)) if !continues_at(rest, len) => {
-            vm.give_all([(at + 1).into(), i64::from(code).into()])
-        }
-        _ if rest.is_empty() => Ok(Done::Values(0)),
-        _ => Err(vm.error(INVALID)),
-    }
+    let left = continues_at(bytes, at).into();
+    vm.start(NextCode { walk: Walk { at, left }, is_lax })
 }
 
 #[derive(Clone)]
@@ -271,7 +169,11 @@ struct NextCode {
 impl Task for NextCode {
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         let string = vm.string(1)?;
-        let at = self.walk.finish(vm, string)?.unwrap_or(string.len(&vm.heap));
-        give_code(vm, string, at, self.is_lax)
+        let Some(at) = finish(vm, &mut self.walk, string)?.filter(|&at| at < string.len(&vm.heap)) else {
+            return Ok(Done::Values(0));
+        };
+        let values = character_at(&mut vm.meter, string.bytes(&vm.heap), at, self.is_lax)
+            .ok_or_else(|| vm.error(INVALID))?;
+        vm.give_all(values)
     }
 }

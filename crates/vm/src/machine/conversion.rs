@@ -7,18 +7,40 @@ use moonpen_compiler::{MAX_NUMERAL, Number, parse_number};
 
 use super::intrinsics::Intrinsic;
 use super::{Fault, Machine, Outcome, excerpt};
-use crate::heap::{SMALL, Str, Tag, Value, known};
+use crate::heap::{Heap, SMALL, Space, Str, Tag, Value, known};
+use crate::meter::Meter;
+
+/// A number, or the number that a string spells.
+#[inline(always)]
+pub fn number_of(space: &Space, meter: &mut Meter, value: Value) -> Option<Number> {
+    value.as_number().or_else(|| parse(space, meter, value.as_string()?))
+}
+
+fn parse(space: &Space, meter: &mut Meter, string: Str) -> Option<Number> {
+    let text = string.bytes(space);
+    meter.charge(4 + text.len().min(MAX_NUMERAL));
+    parse_number(text)
+}
+
+/// What `tostring` gives for nil, a boolean or an integer, none of which can have a metatable.
+#[inline(always)]
+pub fn plain_text(heap: &mut Heap, meter: &mut Meter, value: Value) -> Option<Str> {
+    match value.tag() {
+        Tag::NIL => Some(known!("nil")),
+        Tag::FALSE => Some(known!("false")),
+        Tag::TRUE => Some(known!("true")),
+        _ => value.as_integer().map(|integer| {
+            meter.charge(6);
+            heap.string(itoa::Buffer::new().format(integer).as_bytes())
+        }),
+    }
+}
 
 impl Machine {
     /// A number, or the number that a string spells.
     #[inline]
     pub fn coerce_to_number(&mut self, value: Value) -> Option<Number> {
-        value.as_number().or_else(|| self.parse(value.as_string()?))
-    }
-
-    fn parse(&mut self, string: Str) -> Option<Number> {
-        self.charge(4 + string.len(&self.heap).min(MAX_NUMERAL));
-        parse_number(string.bytes(&self.heap))
+        number_of(&self.heap, &mut self.meter, value)
     }
 
     /// A string, or a number's text.
@@ -42,20 +64,24 @@ impl Machine {
     }
 
     /// What `tostring` gives. It may call Lua.
+    #[inline]
     pub fn display(&mut self, value: Value) -> Result<Str, Fault> {
-        let handler = self.metamethod(value, known!("__tostring"));
-        if self.answer.is_some() || !handler.is_nil() {
-            let result = self.call(handler, &[value])?;
+        if let Some(result) = self.take_answer() {
             return self
                 .coerce_to_string(result)
                 .ok_or_else(|| self.error("'__tostring' must return a string"));
         }
-        Ok(match value.tag() {
-            Tag::NIL => known!("nil"),
-            Tag::FALSE => known!("false"),
-            Tag::TRUE => known!("true"),
-            _ => self.coerce_to_string(value).unwrap_or_else(|| self.label(value)),
-        })
+        let handler = self.metamethod(value, known!("__tostring"));
+        if !handler.is_nil() {
+            return Err(self.call_for_answer(handler, &[value]));
+        }
+        Ok(value.as_string().unwrap_or_else(|| self.default_text(value)))
+    }
+
+    fn default_text(&mut self, value: Value) -> Str {
+        plain_text(&mut self.heap, &mut self.meter, value)
+            .or_else(|| self.coerce_to_string(value))
+            .unwrap_or_else(|| self.label(value))
     }
 
     fn label(&mut self, value: Value) -> Str {

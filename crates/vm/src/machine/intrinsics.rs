@@ -1,8 +1,12 @@
 //! The library functions that the machine itself refers to. They have the lowest numbers.
 
 use super::comparison::{self, Relation};
-use super::{Machine, Native, Outcome, Task, concat, conversion, coroutines, finalizers, linker, unwinding};
-use crate::heap::{Next, Table, Value};
+use super::{
+    Machine, Native, Outcome, Output, Results, Task, concat, conversion, coroutines, finalizers, linker,
+    unwinding,
+};
+use crate::heap::{Heap, Key, Next, Table, Value};
+use crate::meter::Meter;
 
 macro_rules! intrinsics {
     ($($(#[$doc:meta])* $name:ident = $native:expr,)+) => {
@@ -39,7 +43,7 @@ intrinsics! {
     Closed = Native::new("closed", coroutines::closed).hidden(),
     Rethrow = Native::new("rethrow", coroutines::rethrow).hidden(),
     /// A `for` loop over this, or over the next, calls nothing while the table is plain.
-    Next = Native::new("next", next),
+    Next = Native::new("next", next).or(next_nearby),
     IpairsStep = Native::new("ipairs step", ipairs_step).unlisted(),
     _Pcall = Native::new("pcall", unwinding::pcall),
     _Xpcall = Native::new("xpcall", unwinding::xpcall),
@@ -49,6 +53,20 @@ impl From<Intrinsic> for Value {
     #[inline(always)]
     fn from(intrinsic: Intrinsic) -> Value {
         Value::native(intrinsic as u32)
+    }
+}
+
+fn next_nearby(heap: &mut Heap, meter: &mut Meter, arguments: &[Value], results: &mut Output) -> Option<u8> {
+    let table = arguments.first()?.as_table()?;
+    let position = match arguments.get(1) {
+        Some(&key) if !key.is_nil() => table.position_after(heap, Key::new(heap, key).ok()?)?,
+        _ => 0,
+    };
+    meter.charge(2);
+    match table.next(heap, position) {
+        Next::Pair(key, value, _) => Some([key, value].store(results)),
+        Next::End => Some(Value::NIL.store(results)),
+        Next::Gap(_) => None,
     }
 }
 

@@ -2,7 +2,8 @@
 
 use moonpen_compiler::Number;
 
-use super::{Fault, Machine};
+use super::interpreter::quick::keep_apart;
+use super::{Fault, MOST_RESULTS, Machine};
 use crate::heap::Value;
 
 /// The last value of the counter, unless the loop makes no pass. `step` is not zero.
@@ -75,10 +76,31 @@ impl Machine {
     #[inline(never)]
     pub(super) fn call_iterator(&mut self, register: u8, count: u8) -> Result<(), Fault> {
         let first = self.base + usize::from(register);
+        if self.iterate_by_shortcut(first, count.into()).is_some() {
+            return Ok(());
+        }
         for index in first..first + 3 {
             self.thread.stack[index + 4] = self.thread.stack[index];
         }
         self.thread.top = first + 7;
         self.call_from_lua(first + 4, count, register + 4)
+    }
+
+    /// Gives the `count` variables of the loop at `first` their values without a frame, if the iterator can.
+    #[inline(always)]
+    fn iterate_by_shortcut(&mut self, first: usize, count: usize) -> Option<()> {
+        let iterator = self.thread.stack[first];
+        let shortcut = self.natives[iterator.native_id(&self.heap)? as usize].shortcut?;
+        let (state, variables) = self.thread.stack[first..first + 4 + count].split_at_mut(4);
+        let arguments = if iterator.as_bound().is_some() { &state[..1] } else { &state[1..3] };
+        let mut results = [Value::NIL; MOST_RESULTS];
+        let given = shortcut(&mut self.heap, &mut self.meter, arguments, &mut results)?;
+        let results = &results[..given.into()];
+        for (index, variable) in variables.iter_mut().enumerate() {
+            *variable = results.get(index).copied().unwrap_or_default();
+            keep_apart();
+        }
+        self.charge(2 + count / 2);
+        Some(())
     }
 }

@@ -36,10 +36,8 @@ mod text;
 mod thread;
 mod unwinding;
 
-use rand_xoshiro::Xoshiro256StarStar;
-use rand_xoshiro::rand_core::SeedableRng;
-
 use chores::Chore;
+pub use conversion::{number_of, plain_text};
 pub use coroutines::Delivery;
 pub use driver::Progress;
 pub use errors::excerpt;
@@ -47,10 +45,9 @@ pub use intrinsics::{INTRINSICS, Intrinsic};
 pub use levels::{Callee, Level, Trace};
 pub use linker::{Linker, Loaded};
 pub use native::{Done, Fault, Native, Outcome, Task};
-pub use operators::event;
-pub use shortcut::MOST_RESULTS;
-pub use shortcut::Results;
+pub use operators::{event, remainder_cost};
 pub(crate) use shortcut::shortcut;
+pub use shortcut::{MOST_RESULTS, Output, Results, Shortcut, integer_or};
 use side_table::SideTable;
 use stress::Stress;
 pub use text::Text;
@@ -70,7 +67,6 @@ pub struct Machine {
     /// The string that the running library function is building.
     pub text: Text,
     pub host: Box<dyn Host>,
-    pub random: Xoshiro256StarStar,
     /// Whether `warn` writes anything.
     pub warns: bool,
     pub globals: Table,
@@ -130,7 +126,7 @@ impl Machine {
         natives: &'static [Native],
         host: Box<dyn Host>,
     ) -> Machine {
-        let mut heap = Heap::new(memory);
+        let mut heap = Heap::new(memory, seed);
         let mut threads = SideTable::default();
         let current = threads.insert(Box::default());
         let thread = Thread::new(heap.coroutine(current), Status::Running);
@@ -141,7 +137,6 @@ impl Machine {
             meter: Meter::new(stress.is_some()),
             text: Text::default(),
             host,
-            random: Xoshiro256StarStar::seed_from_u64(seed),
             warns: false,
             globals: heap.table(0, 64),
             registry: heap.table(16, 0),

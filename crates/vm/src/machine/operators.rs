@@ -73,6 +73,13 @@ pub fn event(operator: Operator) -> (Str, &'static str) {
     }
 }
 
+/// A float remainder takes a step for every bit by which the exponents differ.
+#[inline]
+pub fn remainder_cost(dividend: f64, divisor: f64) -> usize {
+    let exponent = |number: f64| (number.to_bits() >> 52 & 0x7ff) as usize;
+    4 + exponent(dividend).saturating_sub(exponent(divisor)) / 4
+}
+
 impl Machine {
     /// The metamethod of the first operand that has it, or nil.
     #[inline]
@@ -110,17 +117,10 @@ impl Machine {
         let (left, right) = (left.as_number()?, right.as_number()?);
         match operator {
             Operator::Pow => self.charge(16),
-            Operator::Mod => self.charge_remainder(left.to_float(), right.to_float()),
+            Operator::Mod => self.charge(remainder_cost(left.to_float(), right.to_float())),
             _ => self.charge(1),
         }
         operator.apply(left, right).map(Value::from)
-    }
-
-    /// A float remainder takes a step for every bit by which the exponents differ.
-    #[inline]
-    pub fn charge_remainder(&mut self, dividend: f64, divisor: f64) {
-        let exponent = |number: f64| (number.to_bits() >> 52 & 0x7ff) as usize;
-        self.charge(4 + exponent(dividend).saturating_sub(exponent(divisor)) / 4);
     }
 
     /// The error for operands that have no metamethod, and that the operator cannot be applied to.

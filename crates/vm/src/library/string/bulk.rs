@@ -3,8 +3,9 @@
 use moonpen_compiler::SHORT_STRING;
 
 use super::LONGEST;
-use crate::heap::{Str, known};
+use crate::heap::{Heap, Space, Str, known};
 use crate::machine::{Fault, Machine, Outcome, Task};
+use crate::meter::Meter;
 
 /// The most bytes that are written between two checkpoints.
 const PIECE: usize = 1 << 14;
@@ -40,12 +41,11 @@ impl<W: Fn(&mut Machine, Str, usize) -> Result<usize, Fault> + Send + 'static> T
 
 /// Makes a short string, which has to be complete before it can be interned.
 #[inline(always)]
-fn give_short(vm: &mut Machine, len: usize, write: impl FnOnce(&Machine, &mut [u8])) -> Outcome {
+fn make_short(heap: &mut Heap, meter: &mut Meter, len: usize, write: impl FnOnce(&Space, &mut [u8])) -> Str {
     let bytes = &mut [0; SHORT_STRING][..len];
-    write(vm, bytes);
-    vm.charge(4 + len / 4);
-    let string = vm.heap.string(bytes);
-    vm.give(string)
+    write(heap, bytes);
+    meter.charge(4 + len / 4);
+    heap.string(bytes)
 }
 
 pub fn lower(vm: &mut Machine) -> Outcome {
@@ -60,6 +60,30 @@ pub fn reverse(vm: &mut Machine) -> Outcome {
     transform(vm, true, <[u8]>::reverse)
 }
 
+/// A changed copy of a string, if that takes one piece.
+#[inline(always)]
+pub fn transform_small(
+    heap: &mut Heap,
+    meter: &mut Meter,
+    source: Str,
+    change: impl Fn(&mut [u8]),
+) -> Option<Str> {
+    let len = source.len(heap);
+    if len <= SHORT_STRING {
+        return Some(make_short(heap, meter, len, |space, bytes| {
+            bytes.copy_from_slice(source.bytes(space));
+            change(bytes);
+        }));
+    }
+    (len <= PIECE).then(|| {
+        let copy = heap.draft_string(len);
+        copy.fill_from(heap, 0, source, 0..len);
+        change(copy.draft(heap));
+        meter.charge(4 + len / 8);
+        copy
+    })
+}
+
 /// Copies the argument piece by piece, last piece first if `backwards`, and changes each.
 fn transform(
     vm: &mut Machine,
@@ -67,13 +91,10 @@ fn transform(
     change: impl Fn(&mut [u8]) + Copy + Send + 'static,
 ) -> Outcome {
     let source = vm.string(1)?;
-    let len = source.len(&vm.heap);
-    if len <= SHORT_STRING {
-        return give_short(vm, len, |vm, bytes| {
-            bytes.copy_from_slice(source.bytes(&vm.heap));
-            change(bytes);
-        });
+    if let Some(string) = transform_small(&mut vm.heap, &mut vm.meter, source, change) {
+        return vm.give(string);
     }
+    let len = source.len(&vm.heap);
     let write = move |vm: &mut Machine, draft: Str, at: usize| {
         let (source, count) = (vm.string(1)?, PIECE.min(len - at));
         let from = if backwards { len - at - count } else { at };
@@ -101,8 +122,8 @@ pub fn rep(vm: &mut Machine) -> Outcome {
         return Err(vm.out_of_memory());
     }
     if len <= SHORT_STRING {
-        return give_short(vm, len, |vm, bytes| {
-            let (unit, gap) = (unit.bytes(&vm.heap), gap.bytes(&vm.heap));
+        let string = make_short(&mut vm.heap, &mut vm.meter, len, |space, bytes| {
+            let (unit, gap) = (unit.bytes(space), gap.bytes(space));
             for at in 0..len {
                 bytes[at] = match at.checked_sub(period) {
                     Some(earlier) => bytes[earlier],
@@ -110,6 +131,7 @@ pub fn rep(vm: &mut Machine) -> Outcome {
                 };
             }
         });
+        return vm.give(string);
     }
     let write = move |vm: &mut Machine, draft: Str, at: usize| {
         // After the first period, the string is its own source, and so doubles.

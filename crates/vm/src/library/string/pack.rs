@@ -1,9 +1,8 @@
-//! `pack`, `packsize` and `unpack`.
+//! `pack` and `packsize`.
 
 use super::LONGEST;
 use super::layout::{Field, Kind, Layout, WIDEST};
-use super::slices::{find_zero, offset_of, reserve_results};
-use crate::heap::{Str, Value};
+use super::slices::find_zero;
 use crate::machine::{Fault, Machine, Outcome, Task};
 
 /// How many zeros are written between two checkpoints.
@@ -27,15 +26,19 @@ impl Task for Measure {
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         let format = vm.string(1)?;
         while let Some(field) = self.layout.next(vm, format, self.total)? {
-            if matches!(field.kind, Kind::Counted | Kind::Terminated) {
-                return Err(vm.bad_argument(1, "variable-length format"));
-            }
-            self.total += field.padding + field.size;
-            if self.total > LONGEST {
-                return Err(vm.bad_argument(1, "format result too large"));
-            }
+            self.total = add_size(self.total, field).map_err(|reason| vm.bad_argument(1, reason))?;
         }
         vm.give(self.total)
+    }
+}
+
+/// The size of a format with one more field, or why it has none.
+#[inline(always)]
+pub fn add_size(total: usize, field: Field) -> Result<usize, &'static str> {
+    match total + field.padding + field.size {
+        _ if matches!(field.kind, Kind::Counted | Kind::Terminated) => Err("variable-length format"),
+        total @ ..=LONGEST => Ok(total),
+        _ => Err("format result too large"),
     }
 }
 
@@ -154,109 +157,5 @@ impl Pack {
         let out = vm.text.tail();
         out.extend_from_slice(&bytes);
         out.truncate(out.len() - (WIDEST - size));
-    }
-}
-
-pub fn unpack(vm: &mut Machine) -> Outcome {
-    let (_, len) = (vm.string(1)?, vm.string(2)?.len(&vm.heap));
-    let at = offset_of(vm.integer_or(3, 1)?, len);
-    if at > len {
-        return Err(vm.bad_argument(3, "initial position out of string"));
-    }
-    vm.start(Unpack { layout: Layout::START, at, field: None, scanned: at })
-}
-
-#[derive(Clone)]
-struct Unpack {
-    layout: Layout,
-    at: usize,
-    /// The field at `at`, from when it has been read until its value is on the stack.
-    field: Option<Field>,
-    /// How far the search for the end of a `z` has come.
-    scanned: usize,
-}
-
-impl Task for Unpack {
-    fn step(&mut self, vm: &mut Machine) -> Outcome {
-        let (format, data) = (vm.string(1)?, vm.string(2)?);
-        loop {
-            if self.field.is_none() {
-                (self.field, self.scanned) = (self.layout.next(vm, format, self.at)?, self.at);
-            }
-            let Some(field) = self.field else { break };
-            self.at = self.read(vm, data, field)?;
-            self.field = None;
-        }
-        vm.push(self.at + 1);
-        vm.give_from(vm.argument_count() + 1)
-    }
-}
-
-impl Unpack {
-    /// Pushes the field's value, if it has one, and returns where it ends.
-    #[inline(always)]
-    fn read(
-        &mut self,
-        vm: &mut Machine,
-        data: Str,
-        Field { kind, size, padding }: Field,
-    ) -> Result<usize, Fault> {
-        let (start, len) = (self.at + padding, data.len(&vm.heap));
-        let within = |vm: &mut Machine, start: usize, size: u64| match len.checked_sub(start) {
-            Some(left) if size <= left as u64 => Ok(start + size as usize),
-            _ => Err(vm.bad_argument(2, "data string too short")),
-        };
-        let end = within(vm, start, size as u64)?;
-        reserve_results(vm, 2, "too many results")?;
-        let (value, end): (Value, _) = match kind {
-            Kind::Padding | Kind::Alignment | Kind::Setting => return Ok(end),
-            Kind::Signed | Kind::Unsigned => (self.integer(vm, data, start, size, kind)?.into(), end),
-            Kind::Float => {
-                let bits = self.integer(vm, data, start, size, kind)? as u64;
-                (
-                    if size == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits) }.into(),
-                    end,
-                )
-            }
-            Kind::Fixed => (vm.substring(data, start..end)?, end),
-            Kind::Counted => {
-                let count = self.integer(vm, data, start, size, kind)? as u64;
-                let stop = within(vm, end, count)?;
-                (vm.substring(data, end..stop)?, stop)
-            }
-            Kind::Terminated => {
-                if !find_zero(vm, data, &mut self.scanned)? {
-                    return Err(vm.bad_argument(2, "unfinished string for format 'z'"));
-                }
-                (vm.substring(data, start..self.scanned)?, self.scanned + 1)
-            }
-        };
-        vm.push(value);
-        Ok(end)
-    }
-
-    #[inline(always)]
-    fn integer(
-        &self,
-        vm: &mut Machine,
-        data: Str,
-        start: usize,
-        size: usize,
-        kind: Kind,
-    ) -> Result<i64, Fault> {
-        let (bytes, low) = (&data.bytes(&vm.heap)[start..start + size], size.min(8));
-        let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
-        let (bits, excess) = if self.layout.is_big_endian {
-            (bytes[size - low..].iter().fold(0, append), &bytes[..size - low])
-        } else {
-            (bytes[..low].iter().rfold(0, append), &bytes[low..])
-        };
-        let (is_signed, unused) = (kind == Kind::Signed, 64 - 8 * low);
-        let integer = if is_signed { (bits << unused) as i64 >> unused } else { bits as i64 };
-        let extension = if is_signed && integer < 0 { 0xFF } else { 0 };
-        if excess.iter().any(|&byte| byte != extension) {
-            return Err(vm.error(format!("{size}-byte integer does not fit into Lua Integer")));
-        }
-        Ok(integer)
     }
 }

@@ -3,7 +3,7 @@
 use moonpen_compiler::Number;
 
 use super::search::{Job, complete, is_anchored, push_captures, refuse, start_job};
-use crate::heap::{Str, Type, Value};
+use crate::heap::{Event, Key, Str, Type, Value};
 use crate::machine::{Fault, Machine, Outcome};
 use crate::pattern::{Capture, Matcher};
 
@@ -28,7 +28,7 @@ enum Stage {
     Expand(usize),
     LookUp,
     Call,
-    /// The function's results are on the stack.
+    /// The function has given its answer, or left its results on the stack.
     Called,
     Finish,
 }
@@ -72,17 +72,24 @@ impl Job for Replace {
                 Stage::Expand(at) => expand(vm, matcher, subject, at)?,
                 Stage::LookUp => {
                     push_captures(vm, matcher, subject, below, 1)?;
-                    let value = vm.get(replacement, vm.slot(below + 1))?;
+                    let value = look_up(vm, replacement, vm.slot(below + 1))?;
                     self.substitute(vm, matcher, subject, value)?;
                 }
                 Stage::Call => {
                     push_captures(vm, matcher, subject, below + 1, matcher.capture_count().max(1))?;
                     self.stage = Stage::Called;
                     vm.charge(8);
-                    return Err(vm.call_stacked(below + 1));
+                    if vm.height() > below + 2 {
+                        return Err(vm.call_stacked(below + 1));
+                    }
+                    // Asking for one result only is quicker.
+                    let capture = vm.pop();
+                    vm.set_height(below);
+                    return Err(vm.call_for_answer(replacement, &[capture]));
                 }
                 Stage::Called => {
-                    let value = if vm.height() > below { vm.slot(below + 1) } else { Value::NIL };
+                    let stacked = if vm.height() > below { vm.slot(below + 1) } else { Value::NIL };
+                    let value = vm.take_answer().unwrap_or(stacked);
                     self.substitute(vm, matcher, subject, value)?;
                 }
                 Stage::Finish => {
@@ -110,7 +117,7 @@ impl Replace {
     }
 
     /// Replaces the match by what a table or a function gave for it.
-    #[inline]
+    #[inline(always)]
     fn substitute(
         &mut self,
         vm: &mut Machine,
@@ -126,6 +133,18 @@ impl Replace {
             }
         }
         Ok(())
+    }
+}
+
+/// `table[key]`. It may call Lua.
+#[inline(always)]
+fn look_up(vm: &mut Machine, table: Value, key: Value) -> Result<Value, Fault> {
+    match (table.as_table(), Key::new(&vm.heap, key)) {
+        (Some(table), Ok(key)) if table.ignores(&vm.heap, Event::Index) && !vm.has_answer() => {
+            vm.charge(2);
+            Ok(table.get(&vm.heap, key))
+        }
+        _ => vm.get(table, key),
     }
 }
 

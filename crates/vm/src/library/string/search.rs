@@ -11,10 +11,10 @@ use crate::pattern::{Capture, Malformed, Matcher, Pattern, PlainSearch, Step, is
 const PIECE: usize = 4096;
 
 /// The values of a `gmatch` iterator.
-const SUBJECT: u8 = 0;
-const PATTERN: u8 = 1;
-const FROM: u8 = 2;
-const LAST_END: u8 = 3;
+pub const SUBJECT: u8 = 0;
+pub const PATTERN: u8 = 1;
+pub const FROM: u8 = 2;
+pub const LAST_END: u8 = 3;
 
 /// What a function does with its pattern, once that is compiled.
 pub trait Job: Clone + Send + 'static {
