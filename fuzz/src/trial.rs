@@ -122,7 +122,7 @@ fn finish(sandbox: &mut Sandbox, slice: impl Fn(u64) -> Slice) -> Result<Vec<Val
     loop {
         match sandbox.resume(slice(count))? {
             Step::Finished(values) => return Ok(values),
-            Step::Paused => count += 1,
+            _ => count += 1,
         }
     }
 }

@@ -10,14 +10,15 @@ use crate::options::Options;
 use crate::table::{Cell, Table};
 use crate::workloads::{Workload, scripts};
 
-const DEADLINE_MS: f64 = 100.0;
 /// The script whose time for a unit of fuel counts as 1.
 const PLAIN_LOOP: &str = "loop_while";
 
 pub fn compare(runners: &Runners, options: &Options) -> Result<Table> {
     let dir =
         options.cases.clone().unwrap_or_else(|| repository().join("crates/moonpen/tests/cases/runaway"));
-    let cases: Vec<Workload> = scripts(&dir)?.iter().flat_map(|(name, source)| cases(name, source)).collect();
+    let deadline = options.deadline;
+    let cases: Vec<Workload> =
+        scripts(&dir)?.iter().flat_map(|(name, source)| cases(name, source, deadline)).collect();
     let mut plain_cost = None;
     if runners.has(Engine::Moonpen) {
         let plain = cases.iter().find(|case| case.name == PLAIN_LOOP);
@@ -29,15 +30,17 @@ pub fn compare(runners: &Runners, options: &Options) -> Result<Table> {
     }
 
     let mut table = Table::new(format!(
-        "Overrun past a {DEADLINE_MS} ms deadline; 0.00 where another limit came first.\n\
+        "Overrun past a {deadline} ms deadline; 0.00 where another limit came first.\n\
          hung: killed after {RUNAWAY_PATIENCE:?}, and left out of the foot. -: the engine cannot run the script.\n\
          fuel ratio: Moonpen's time for a unit of fuel against that in {PLAIN_LOOP}."
     ));
     let mut hangs = Vec::new();
     for Workload { name, job } in cases.iter().filter(|case| options.selects(&case.name)) {
         let best = runners.best_of(options.rounds, job, |outcome| matches!(outcome, Outcome::Stopped(_)))?;
-        let mut cells: Vec<_> =
-            best.iter().map(|(engine, report)| (format!("{engine} overrun ms"), overrun(report))).collect();
+        let mut cells: Vec<_> = best
+            .iter()
+            .map(|(engine, report)| (format!("{engine} overrun ms"), overrun(report, deadline)))
+            .collect();
         hangs.extend(
             best.iter().filter(|(_, report)| report.outcome == Outcome::Hung).map(|(&engine, _)| engine),
         );
@@ -63,9 +66,9 @@ pub fn compare(runners: &Runners, options: &Options) -> Result<Table> {
 }
 
 /// The whole script, then each case that its second line lists, as in `-- Cases: 1 index, 2 call`.
-fn cases(name: &str, source: &str) -> Vec<Workload> {
+fn cases(name: &str, source: &str, deadline: u32) -> Vec<Workload> {
     let workload = |name, args| {
-        let deadline = Some(Duration::from_secs_f64(DEADLINE_MS / 1e3));
+        let deadline = Some(Duration::from_millis(deadline.into()));
         Workload { name, job: Job { args, deadline, ..Job::new(source) } }
     };
     let listed = source.lines().nth(1).and_then(|line| line.strip_prefix("-- Cases:")).unwrap_or_default();
@@ -76,9 +79,9 @@ fn cases(name: &str, source: &str) -> Vec<Workload> {
     cases
 }
 
-fn overrun(report: &Report) -> Cell {
+fn overrun(report: &Report, deadline: u32) -> Cell {
     match report.outcome {
-        Outcome::Stopped(_) => Cell::Number((report.ms - DEADLINE_MS).max(0.0)),
+        Outcome::Stopped(_) => Cell::Number((report.ms - f64::from(deadline)).max(0.0)),
         Outcome::Hung => Cell::Missing("hung"),
         Outcome::Returned(_) | Outcome::Failed(_) => Cell::Missing("-"),
     }

@@ -30,6 +30,9 @@ pub struct Options {
     /// The runaway scripts for `limits`, in place of those of the test suite
     #[arg(long, value_name = "DIR")]
     pub cases: Option<PathBuf>,
+    /// The deadline for `limits`, in milliseconds
+    #[arg(long, value_name = "MS", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1500))]
+    pub deadline: u32,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -51,12 +51,12 @@ impl Console {
         let mut written = Instant::now();
         let result = loop {
             match sandbox.resume(slice.unwrap_or(Slice::time(PATIENCE))) {
-                Ok(Step::Paused) if written.elapsed() < PATIENCE => {}
-                Ok(Step::Paused) => {
+                Ok(Step::Finished(values)) => break Ok(values),
+                Ok(_) if written.elapsed() < PATIENCE => {}
+                Ok(_) => {
                     self.flush(false)?;
                     written = Instant::now();
                 }
-                Ok(Step::Finished(values)) => break Ok(values),
                 Err(error) => break Err(error),
             }
         };

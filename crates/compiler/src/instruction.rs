@@ -133,7 +133,7 @@ operations! {
     SetField,
     /// `U[a][S[y]] = R[b]`
     SetUpField,
-    /// `R[a][S[y]] =` nil, a boolean or an integer: `b` is the [`Literal`] kind and the high half of `x` an `i16`.
+    /// `R[a][S[y]] =` nil, a boolean or an integer: `b` is the `Literal` kind and the high half of `x` an `i16`.
     SetFieldK,
 
     /// `R[a] =` a table with room for `x` items and `y` other entries.
@@ -143,7 +143,7 @@ operations! {
     NewRecord,
     /// Field number `x` (from 0) of the record under construction in `R[a]` `= R[b]`.
     InitField,
-    /// `R[a][y + n] = R[b + n - 1]` for `n` in `1..=c`, on a table under construction. `c` may be [`OPEN`].
+    /// `R[a][y + n] = R[b + n - 1]` for `n` in `1..=c`, on a table under construction. `c` may be `OPEN`.
     SetList,
 
     /// `R[a] = R[b] + R[c]`
@@ -219,7 +219,7 @@ operations! {
     JumpIf,
     /// If the truth of `R[b]` is `c`, sets `R[a] = R[b]` and jumps.
     MoveJumpIf,
-    /// Jumps if `(R[a] ==` the nil or boolean of [`Literal`] kind `b)` is `c`.
+    /// Jumps if `(R[a] ==` the nil or boolean of `Literal` kind `b)` is `c`.
     JumpIfIs,
     /// Jumps if `(R[a] == R[b])` is `c`.
     JumpIfEq,
@@ -231,7 +231,7 @@ operations! {
     JumpIfLt,
     /// Jumps if `(R[a] <= R[b])` is `c`.
     JumpIfLe,
-    /// Jumps if `(R[a] < y)` is `c`. Here and below, `y` is an `i32`, and `b` is the [`Literal`] kind that it
+    /// Jumps if `(R[a] < y)` is `c`. Here and below, `y` is an `i32`, and `b` is the `Literal` kind that it
     /// was written as, which a metamethod can tell.
     JumpIfLtI,
     /// Jumps if `(R[a] <= y)` is `c`.
@@ -266,19 +266,19 @@ operations! {
 
     /// Charges `y` and calls the function in the register named by the second byte of `x`, which is `a` or a
     /// local that is never assigned. `R[a]` is given up to the call, and `b` arguments follow it. `c` results go
-    /// to the registers from the first byte of `x` on, which is `a` unless `c` is 1. `b` and `c` may be [`OPEN`].
+    /// to the registers from the first byte of `x` on, which is `a` unless `c` is 1. `b` and `c` may be `OPEN`.
     Call,
     /// As `Call`, but the second byte of `x` names a captured value.
     CallUp,
-    /// Charges `y` and calls `R[a]` with `b` arguments (maybe [`OPEN`]) in place of the running function. A
+    /// Charges `y` and calls `R[a]` with `b` arguments (maybe `OPEN`) in place of the running function. A
     /// `Return` of an open list at `R[a]` follows, for callees that are not Lua functions.
     TailCall,
     /// Charges `y` and returns nothing.
     Return0,
     /// Charges `y` and returns `R[a]`.
     Return1,
-    /// Charges `y` and returns the `b` values (maybe [`OPEN`]) from `R[a]` on.
+    /// Charges `y` and returns the `b` values (maybe `OPEN`) from `R[a]` on.
     Return,
-    /// Puts `c` (maybe [`OPEN`]) of the extra arguments in the registers from `R[a]` on.
+    /// Puts `c` (maybe `OPEN`) of the extra arguments in the registers from `R[a]` on.
     Vararg,
 }

@@ -34,6 +34,7 @@ pub struct Sandbox {
 /// How far one slice of a call got.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
+#[non_exhaustive]
 pub enum Step {
     /// The slice is over, and the call can be resumed.
     Paused,
@@ -80,10 +81,10 @@ impl Sandbox {
     /// let mut sandbox = Sandbox::new();
     /// sandbox.start(&program, &[1000.into()]);
     /// let values = loop {
-    ///     match sandbox.resume(Slice::fuel(100))? {
-    ///         Step::Finished(values) => break values,
-    ///         Step::Paused => { /* draw a frame */ }
+    ///     if let Step::Finished(values) = sandbox.resume(Slice::fuel(100))? {
+    ///         break values;
     ///     }
+    ///     // Draw a frame.
     /// };
     /// assert_eq!(values, [500_500.into()]);
     /// # Ok::<(), moonpen::Error>(())

@@ -10,8 +10,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-/// Tens of microseconds of ordinary work, beside which reading the clock is nothing.
-const ALLOWANCE: u64 = 8192;
+/// Some microseconds of ordinary work, beside which reading the clock is little, and under a millisecond even if
+/// every instruction waits for main memory.
+const ALLOWANCE: u64 = 4096;
 
 /// What one call from the host may use. `None` lifts a budget.
 #[derive(Clone, Copy, Debug)]

@@ -66,8 +66,8 @@ fn drive(mut sandbox: Sandbox, slice: Slice) -> ((Vec<Value>, Vec<u8>), u64, u32
     let mut pauses = 0;
     loop {
         match sandbox.resume(slice).unwrap() {
-            Step::Paused => pauses += 1,
             Step::Finished(values) => return ((values, sandbox.take_output()), sandbox.usage().fuel, pauses),
+            _ => pauses += 1,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The part of `debug` that gives a script no more power than it has without.
 
 use super::base;
-use crate::heap::{Coroutine, Value};
+use crate::heap::{Coroutine, Next, Space, Str, Table, Value};
 use crate::machine::{Callee, Level, Machine, Native, Outcome, Task, excerpt};
 
 pub const FUNCTIONS: &[Native] = &[
@@ -25,7 +25,8 @@ fn traceback(vm: &mut Machine) -> Outcome {
     }
     let is_own = coroutine.is_none() || vm.argument(1).is(vm.running().0);
     let level = vm.integer_or(first + 1, is_own.into())?;
-    let trace = vm.trace(coroutine, usize::try_from(level).unwrap_or(usize::MAX));
+    let mut trace = vm.trace(coroutine, usize::try_from(level).unwrap_or(usize::MAX));
+    name_members(vm, &mut trace.levels);
     if vm.push_text(message) {
         vm.text.push(b"\n");
     }
@@ -38,6 +39,47 @@ fn traceback(vm: &mut Machine) -> Outcome {
     vm.give_text()
 }
 
+/// The first pairs of a table whose keys are strings, for as long as `looks` remain.
+fn named_pairs(space: &Space, table: Table, looks: &mut usize) -> Vec<(Str, Value)> {
+    let (mut pairs, mut position) = (Vec::new(), table.size(space) as u32);
+    while let Some(left) = looks.checked_sub(1) {
+        *looks = left;
+        position = match table.next(space, position) {
+            Next::Pair(key, value, next) => {
+                pairs.extend(key.as_string().map(|name| (name, value)));
+                next
+            }
+            Next::Gap(next) => next,
+            Next::End => break,
+        };
+    }
+    pairs
+}
+
+/// Names each function that is a loaded module, a member of one or a global, as C Lua's tracebacks do.
+fn name_members(vm: &mut Machine, levels: &mut [Level]) {
+    const MOST_LOOKS: usize = 4096;
+    let Some(loaded) = vm.registered("package.loaded").as_table() else { return };
+    let (space, mut looks): (&Space, _) = (&vm.heap, MOST_LOOKS);
+    let mut offer = |value: Value, parts: &[&[u8]]| {
+        let identity = value.identity(space).filter(|_| value.is_function());
+        for level in levels.iter_mut().filter(|level| identity.is_some() && level.identity == identity) {
+            level.member_name.get_or_insert_with(|| parts.concat());
+        }
+    };
+    for (module_name, module) in named_pairs(space, loaded, &mut looks) {
+        let module_name = excerpt(module_name.bytes(space));
+        offer(module, &[module_name]);
+        let prefix: [&[u8]; 2] = if module_name == b"_G" { [b"", b""] } else { [module_name, b"."] };
+        for (name, member) in
+            module.as_table().into_iter().flat_map(|module| named_pairs(space, module, &mut looks))
+        {
+            offer(member, &[prefix[0], prefix[1], excerpt(name.bytes(space))]);
+        }
+    }
+    vm.charge(4 * (MOST_LOOKS - looks));
+}
+
 fn get_info(vm: &mut Machine) -> Outcome {
     let (coroutine, first) = optional_coroutine(vm);
     let options = vm
@@ -47,8 +89,10 @@ fn get_info(vm: &mut Machine) -> Outcome {
         return Err(vm.bad_argument(first + 1, "invalid option '>'"));
     }
     let (function, level, is_call) = if vm.argument(first).is_function() {
-        let callee = vm.callee(vm.argument(first));
-        (vm.argument(first), Level { callee, instruction: 0, called_as: None, is_tail_call: false }, false)
+        let (callee, identity, member_name) = (vm.callee(vm.argument(first)), None, None);
+        let level =
+            Level { callee, instruction: 0, called_as: None, is_tail_call: false, identity, member_name };
+        (vm.argument(first), level, false)
     } else {
         let depth = usize::try_from(vm.integer(first)?).unwrap_or(usize::MAX);
         let Some((function, level)) = vm.function_at(coroutine, depth).zip(vm.level(coroutine, depth)) else {

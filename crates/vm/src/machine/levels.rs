@@ -52,6 +52,9 @@ pub struct Level {
     /// What its caller called it: a kind such as `global`, and a name.
     pub called_as: Option<(&'static str, Vec<u8>)>,
     pub is_tail_call: bool,
+    /// The function's identity, and its name as a member of a module if someone has looked that up.
+    pub identity: Option<u32>,
+    pub member_name: Option<Vec<u8>>,
 }
 
 impl Level {
@@ -66,9 +69,9 @@ impl Level {
 
     /// The function as a traceback words it, such as "function 'string.rep'" or "main chunk".
     pub fn description(&self) -> Vec<u8> {
-        match (self.callee.global_name(), &self.called_as, self.callee.function()) {
-            (Some(name), ..) => format!("function '{name}'").into(),
-            (_, Some(("global", name)), _) => [b"function '", &name[..], b"'"].concat(),
+        let full_name = self.callee.global_name().map(str::as_bytes).or(self.member_name.as_deref());
+        match (full_name, &self.called_as, self.callee.function()) {
+            (Some(name), ..) => [b"function '", name, b"'"].concat(),
             (_, Some((kind, name)), _) => [kind.as_bytes(), b" '", name, b"'"].concat(),
             (.., Some(function)) if function.first_line == 0 => b"main chunk".into(),
             (.., Some(function)) => {
@@ -151,8 +154,11 @@ impl Machine {
 
     fn describe(&self, thread: &Thread, index: usize) -> Level {
         let frame = thread.frames[index];
+        let function = self.function_in(thread, frame);
         Level {
-            callee: self.callee(self.function_in(thread, frame)),
+            callee: self.callee(function),
+            identity: function.identity(&self.heap),
+            member_name: None,
             instruction: self.place_of(frame).map_or(0, |(_, instruction)| instruction),
             called_as: if frame.has(Frame::TAIL) { None } else { self.name_of_callee(thread, index) },
             is_tail_call: frame.has(Frame::TAIL),

@@ -5,7 +5,7 @@
 //! with `?`. **It is then run again**, and this time the same request succeeds. So:
 //!
 //! - A plain function is run again from its start, with only its arguments on the stack and an empty
-//!   [`Text`](super::Text). It must have had no side effect yet, and may call Lua once at most.
+//!   [`Text`]. It must have had no side effect yet, and may call Lua once at most.
 //! - Anything that loops, calls Lua more than once, or can take more than some tens of microseconds is a [`Task`].
 //!   Its `step` is run again, with its stack and text as it left them. It records its progress before each `?`, so
 //!   that the first request it comes to again is the one that suspended it, and calls [`Machine::checkpoint`] in
