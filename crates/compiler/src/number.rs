@@ -148,10 +148,12 @@ fn shift_left(value: i64, by: i64) -> i64 {
     }
 }
 
+/// Floats from this size on have no fraction.
+const WHOLE_FROM: f64 = (1_u64 << 52) as f64;
+
 /// `f64::floor` is a call of the C library unless the build targets a recent processor.
 #[inline(always)]
 fn floor(float: f64) -> f64 {
-    const WHOLE_FROM: f64 = (1_u64 << 52) as f64;
     if float.abs() < WHOLE_FROM {
         let whole = float as i64 as f64;
         (if whole > float { whole - 1.0 } else { whole }).copysign(float)
@@ -160,9 +162,22 @@ fn floor(float: f64) -> f64 {
     }
 }
 
+/// `a % b` where that is quick: `b` is a positive whole number, and both are within the range of exact integers.
+#[inline(always)]
+pub fn whole_modulo(a: f64, b: f64) -> Option<f64> {
+    let (whole, divisor) = (a as i64, b as i64);
+    // Each step is exact, since the fraction and the true remainder are both floats.
+    (a.abs() < WHOLE_FROM && b < WHOLE_FROM && divisor > 0 && divisor as f64 == b)
+        .then(|| with_sign_of_divisor(((whole % divisor) as f64 + (a - whole as f64)).copysign(a), b))
+}
+
 #[inline(never)]
 fn float_modulo(a: f64, b: f64) -> f64 {
-    let remainder = a % b;
+    with_sign_of_divisor(a % b, b)
+}
+
+#[inline(always)]
+fn with_sign_of_divisor(remainder: f64, b: f64) -> f64 {
     if remainder != 0.0 && (remainder < 0.0) != (b < 0.0) { remainder + b } else { remainder }
 }
 

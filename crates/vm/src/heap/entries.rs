@@ -6,6 +6,7 @@
 
 use moonpen_compiler::MAX_RECORD_FIELDS;
 
+use super::hash;
 use super::key::Key;
 use super::space::{Slot, Space, VALUE_BYTES, block, corrupt, read32, read64, write32};
 use super::value::Tag;
@@ -105,6 +106,18 @@ impl Entries {
         self.start.wrapping_sub(((position & self.mask()) + 1) * INDEX_SLOT_BYTES as u32) as usize
     }
 
+    /// The key's hash, which is also its first position in the index, and the distance to each next one.
+    ///
+    /// Integers that are near each other, as those of a queue or a sparse grid are, keep their distances: only where
+    /// their stretch of the index starts is secret. So they do not collide, and are read in order. Stretches may
+    /// overlap, and a long stride leads out of that at once.
+    #[inline(always)]
+    fn probe(self, space: &Space, key: Key) -> (u32, u32) {
+        let Some(integer) = key.0.as_integer() else { return (key.hash(space), 1) };
+        let hash = hash::of_word(integer as u64 & !u64::from(self.mask())).wrapping_add(integer as u32);
+        (hash, hash.wrapping_mul(0x9e37_79b9).rotate_left(16) | 1)
+    }
+
     /// Where the value for `key` is, if it has an entry.
     #[inline(always)]
     pub fn find(self, space: &Space, key: Key) -> Option<Slot> {
@@ -120,7 +133,7 @@ impl Entries {
             }
             return None;
         }
-        let hash = key.hash(space);
+        let (hash, stride) = self.probe(space, key);
         let mut position = hash;
         loop {
             let slot = read32(space, self.index_slot(position));
@@ -133,7 +146,7 @@ impl Entries {
                     return Some(entry.skip(1));
                 }
             }
-            position = position.wrapping_add(1);
+            position = position.wrapping_add(stride);
         }
     }
 
@@ -145,10 +158,10 @@ impl Entries {
         entry.set(space, key.0);
         self.used += ENTRY_BYTES as u32;
         if self.shape.is_indexed() {
-            let hash = key.hash(space);
+            let (hash, stride) = self.probe(space, key);
             let mut position = hash;
             while read32(space, self.index_slot(position)) != 0 {
-                position = position.wrapping_add(1);
+                position = position.wrapping_add(stride);
             }
             write32(space, self.index_slot(position), hash & !self.mask() | self.count() as u32);
         }

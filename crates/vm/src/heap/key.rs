@@ -22,10 +22,17 @@ pub enum NotAKey {
 impl Key {
     #[inline(always)]
     pub fn new(space: &Space, value: Value) -> Result<Key, NotAKey> {
-        match value.tag() {
-            Tag::NIL | Tag::FLOAT | Tag::LONG => Key::normalised(space, value),
-            _ => Ok(Key(value)),
+        match Key::at_sight(value) {
+            Some(key) => Ok(key),
+            None => Key::normalised(space, value),
         }
+    }
+
+    /// The value as a key, if its type alone shows that it is one.
+    #[inline(always)]
+    pub fn at_sight(value: Value) -> Option<Key> {
+        const OTHERS: u32 = 1 << Tag::NIL.0 | 1 << Tag::FLOAT.0 | 1 << Tag::LONG.0;
+        (OTHERS.wrapping_shr(value.tag().0.into()) & 1 == 0).then_some(Key(value))
     }
 
     fn normalised(space: &Space, value: Value) -> Result<Key, NotAKey> {

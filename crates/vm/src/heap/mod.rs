@@ -92,6 +92,7 @@ pub struct Heap {
 impl Heap {
     /// An empty heap whose live data may take `limit` bytes.
     pub fn new(limit: usize, seed: u64) -> Heap {
+        hash::prepare();
         let pacing = Pacing::new(limit);
         let mut heap = Heap {
             space: Vec::new(),

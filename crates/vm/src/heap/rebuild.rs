@@ -291,11 +291,12 @@ impl Rebuild {
 
     #[inline(always)]
     fn make_place(&mut self, space: &mut Space, key: Value) -> Slot {
-        self.item(key).unwrap_or_else(|| {
-            self.filter |= Key(key).filter(space);
-            self.has_integers |= key.tag() == Tag::INTEGER;
-            self.entries.as_mut().expect("a key outside the array gets new entries").append(space, Key(key))
-        })
+        if let Some(item) = self.item(key) {
+            return item;
+        }
+        self.filter |= Key(key).filter(space);
+        self.has_integers |= key.tag() == Tag::INTEGER;
+        self.entries.as_mut().expect("a key outside the array gets new entries").append(space, Key(key))
     }
 
     fn finish(&mut self, space: &mut Space) -> Progress {

@@ -126,6 +126,26 @@ impl Heap {
         }
     }
 
+    /// Strings and integers joined, if the result is short. Copies of a fixed size spare it all calls of `memcpy`.
+    #[inline(always)]
+    pub fn join_short(&mut self, parts: &[Value]) -> Option<Str> {
+        let (mut joined, mut len) = ([0; 2 * SHORT_STRING], 0);
+        for part in parts {
+            let rest = joined.get_mut(len..)?.first_chunk_mut::<SHORT_STRING>()?;
+            len += if part.tag() == Tag::SHORT {
+                let string = Str::short(part.offset());
+                *rest = *self.space.get(string.start()..)?.first_chunk()?;
+                string.len(&self.space)
+            } else {
+                let mut buffer = itoa::Buffer::new();
+                let digits = buffer.format(part.as_integer()?).as_bytes();
+                rest[..digits.len()].copy_from_slice(digits);
+                digits.len()
+            };
+        }
+        (len <= SHORT_STRING).then(|| self.string(&joined[..len]))
+    }
+
     /// A string with part of another's bytes.
     #[inline]
     pub fn substring(&mut self, source: Str, part: Range<usize>) -> Str {

@@ -146,7 +146,8 @@ impl Table {
 
     #[inline(always)]
     pub fn get(self, space: &Space, key: Key) -> Value {
-        self.find(space, key).map_or(Value::NIL, |slot| slot.get(space))
+        let Some(slot) = self.find(space, key) else { return Value::NIL };
+        slot.get(space)
     }
 
     /// The value for a key that is a short string.
@@ -192,11 +193,16 @@ impl Table {
     }
 
     /// The `__index` field.
-    #[inline]
+    #[inline(always)]
     pub fn index_handler(self, space: &mut Space) -> Value {
-        if let Some(handler) = self.hinted_index_handler(space) {
-            return handler;
+        match self.hinted_index_handler(space) {
+            Some(handler) => handler,
+            None => self.find_index_handler(space),
         }
+    }
+
+    #[inline(never)]
+    fn find_index_handler(self, space: &mut Space) -> Value {
         let found =
             self.may_handle(space, Event::Index).then(|| self.find(space, Key::field(known!("__index"))));
         let Some(slot) = found.flatten() else { return Value::NIL };
@@ -270,6 +276,19 @@ impl Table {
             }
         }
         Next::Gap(position)
+    }
+
+    /// The first position from this one on that may hold a value, looking at no more than `most` places.
+    pub fn skip_gap(self, space: &Space, position: u32, most: usize) -> u32 {
+        let (size, entries, from) = (self.size(space), self.entries(space), position as usize);
+        let (first, count, stride) = match from.checked_sub(size) {
+            None => (self.items(space).skip(from), size - from, VALUE_BYTES),
+            Some(number) => {
+                (entries.key(number).skip(1), entries.count().saturating_sub(number), ENTRY_BYTES)
+            }
+        };
+        let tags = space.get(first.0..).unwrap_or_default().iter().step_by(stride).take(count.min(most));
+        position + tags.take_while(|&&tag| tag == Tag::NIL.0).count() as u32
     }
 
     /// The position from which a traversal goes on after `key`, if that has a place.

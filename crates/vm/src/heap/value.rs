@@ -231,7 +231,7 @@ impl Value {
 
     /// A number that stands for this string, function, table, userdata or coroutine for as long as it lives. It tells
     /// nothing about addresses, and is the same in every run.
-    #[inline]
+    #[inline(always)]
     pub fn identity(self, space: &Space) -> Option<u32> {
         match self.tag() {
             Tag::NATIVE => Some(self.offset()),

@@ -33,7 +33,7 @@ impl Machine {
     #[inline(always)]
     fn push_frame(&mut self, closure: Closure, base: usize, then: Then, flags: u8) {
         let pc = closure.entry(&self.heap).word();
-        self.thread.frames.push(Frame { pc, base: base as u32, function: closure.word(), then, flags });
+        self.thread.frames.push(Frame::new(pc, base, closure.word(), then, flags));
     }
 
     #[inline(never)]
@@ -54,13 +54,7 @@ impl Machine {
             self.reserve_frame(slot + 1)?;
         }
         self.meter.charge(NATIVE_COST);
-        self.thread.frames.push(Frame {
-            pc: 0,
-            base: slot as u32 + 1,
-            function: id,
-            then,
-            flags: Frame::NATIVE,
-        });
+        self.thread.frames.push(Frame::new(0, slot + 1, id, then, Frame::NATIVE));
         Ok(())
     }
 
@@ -96,28 +90,35 @@ impl Machine {
     }
 
     /// Replaces a value that is not a function by its `__call`, until it is one.
-    #[cold]
+    #[inline(never)]
     fn resolve_callable(&mut self, slot: usize) -> Result<Value, Fault> {
-        let (mut function, mut steps) = (self.thread.stack[slot], 0);
-        while !function.is_function() {
+        let mut function = self.thread.stack[slot];
+        let mut inner = Vec::new();
+        loop {
             self.charge(4);
             let handler = self.metamethod(function, known!("__call"));
             if handler.is_nil() {
                 return Err(self.not_callable(function));
             }
-            if steps == MAX_CHAIN {
+            function = handler;
+            if function.is_function() {
+                break;
+            }
+            if inner.len() + 1 == MAX_CHAIN {
                 return Err(self.fail("'__call' chain too long; possible loop"));
             }
-            (function, steps) = (handler, steps + 1);
+            inner.push(function);
         }
-        let top = self.thread.top;
+        let (top, steps) = (self.thread.top, inner.len() + 1);
         self.reserve_frame(top + steps)?;
         self.charge((top - slot) / 2);
-        self.thread.stack.copy_within(slot..top, slot + steps);
-        self.thread.top += steps;
-        for place in (slot..slot + steps).rev() {
-            self.thread.stack[place] = self.metamethod(self.thread.stack[place + 1], known!("__call"));
+        let places = &mut self.thread.stack[slot..top + steps];
+        for place in (steps..places.len()).rev() {
+            places[place] = places[place - steps];
         }
+        places[0] = function;
+        places[1..].iter_mut().zip(inner.into_iter().rev()).for_each(|(place, callable)| *place = callable);
+        self.thread.top += steps;
         Ok(function)
     }
 
@@ -186,7 +187,7 @@ impl Machine {
         self.place(slot, count, origin, count);
         self.thread.top = origin + count;
         self.thread.frames.pop();
-        self.enter_closure(closure, origin, frame.then, Frame::TAIL).map(|()| true)
+        self.enter_closure(closure, origin, frame.then(), Frame::TAIL).map(|()| true)
     }
 
     /// Where the frame's function was when it was called.
@@ -242,16 +243,21 @@ impl Machine {
         self.thread.stack[to + copied..to + wanted].fill(Value::NIL);
     }
 
-    /// The `Return1` instruction, whose caller is most likely a library function that waits for an answer.
+    /// The `Return1` instruction, whose caller is most likely a library function or a comparison.
     #[inline(never)]
     pub(super) fn return_one(&mut self, register: u8) -> Result<(), Fault> {
-        let frame = self.thread.frame();
-        if frame.then != Then::Answer || frame.has(Frame::VARARG) {
-            return self.return_from_lua(register, 1);
+        let (frame, result) = (self.thread.frame(), self.thread.stack[self.base + usize::from(register)]);
+        match frame.then() {
+            Then::Answer if !frame.has(Frame::VARARG) => {
+                self.thread.frames.pop();
+                (self.answer, self.thread.top) = (Some(result), self.base - 1);
+            }
+            Then::Branch { expected } => {
+                self.thread.frames.pop();
+                self.branch(result.is_true() == expected);
+            }
+            _ => self.return_values(self.base + usize::from(register), 1),
         }
-        self.answer = Some(self.thread.stack[self.base + usize::from(register)]);
-        self.thread.frames.pop();
-        self.thread.top = self.base - 1;
         Ok(())
     }
 
@@ -268,7 +274,7 @@ impl Machine {
         while let Some(frame) = self.thread.frames.pop() {
             let Some(&caller) = self.thread.frames.last() else { return };
             let result = if count == 0 { Value::NIL } else { self.thread.stack[first] };
-            match frame.then {
+            match frame.then() {
                 Then::Forward => {
                     self.charge(1);
                     if caller.has(Frame::PROTECTS) {

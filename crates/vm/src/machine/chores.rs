@@ -8,7 +8,7 @@ use super::roots::{Discarded, Outside};
 use super::stack::GROWTH_STEP;
 use super::thread::Frame;
 use super::{Fault, Machine};
-use crate::heap::{Collection, Interning, Progress, Rebuild, Value};
+use crate::heap::{Collection, Interning, Pc, Progress, Rebuild, Value};
 use crate::meter::{Budget, Budgets, Slice, Stop, Verdict};
 
 /// What touching one step of new memory counts as when deciding to look at the clock. It costs no fuel, since
@@ -78,11 +78,15 @@ impl Machine {
 
     /// The end of the running coroutine's values, between two steps.
     pub(super) fn live_top(&self) -> usize {
-        let Some(&frame) = self.thread.frames.last().filter(|frame| !frame.has(Frame::NATIVE)) else {
-            return self.thread.top;
-        };
+        let frame = self.thread.frames.last().filter(|frame| !frame.has(Frame::NATIVE));
+        frame.map_or(self.thread.top, |frame| self.live_top_at(frame.pc()))
+    }
+
+    /// The same, when the Lua function on top is about to run the instruction `at`.
+    pub(super) fn live_top_at(&self, at: Pc) -> usize {
+        let frame = self.thread.frame();
         let code = frame.closure().code(&self.heap);
-        match self.function_of(code).live[code.index_of(frame.pc())] {
+        match self.function_of(code).live[code.index_of(at)] {
             OPEN => self.thread.top,
             live => frame.base as usize + usize::from(live),
         }

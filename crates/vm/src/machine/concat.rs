@@ -17,6 +17,21 @@ impl Machine {
     pub(super) fn concat(&mut self, destination: u8, first: u8, count: u8) -> Result<(), Fault> {
         let first = self.base + usize::from(first);
         let operands = first..first + usize::from(count);
+        if let Some(joined) = self.heap.join_short(&self.thread.stack[operands.clone()]) {
+            self.charge(4 + usize::from(count));
+            return self.set_register(destination, joined.into());
+        }
+        if let [left, right] = self.thread.stack[operands.clone()]
+            && !(is_text(left) && is_text(right))
+            && let handler = self.binary_handler(left, right, known!("__concat"))
+            && !handler.is_nil()
+        {
+            return self.call_for_instruction(
+                handler,
+                &[left, right],
+                Then::Registers { count: 1, destination },
+            );
+        }
         let (mut len, mut has_numbers, mut all_text) = (0, false, true);
         for &operand in &self.thread.stack[operands.clone()] {
             match operand.as_string() {

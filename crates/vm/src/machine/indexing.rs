@@ -8,15 +8,8 @@ use super::thread::Then;
 use super::{Fault, Machine};
 use crate::heap::{Interning, Key, NotAKey, Pc, Progress, Rebuild, SMALL, Slot, Str, Table, Value, known};
 
-/// What is left to do once the tables have been followed.
-enum Access<T> {
-    Done(T),
-    /// Call this function with that object.
-    Call(Value, Value),
-}
-
 impl Machine {
-    #[inline]
+    #[inline(always)]
     pub fn metatable(&self, value: Value) -> Option<Table> {
         match value.as_table().or(value.as_userdata()) {
             Some(table) => table.metatable(&self.heap),
@@ -25,35 +18,41 @@ impl Machine {
     }
 
     /// The field of a value's metatable, or nil. The name is a short string.
-    #[inline]
+    #[inline(always)]
     pub fn metamethod(&self, value: Value, name: Str) -> Value {
-        self.metatable(value).map_or(Value::NIL, |metatable| metatable.field(&self.heap, name))
+        let Some(metatable) = self.metatable(value) else { return Value::NIL };
+        metatable.field(&self.heap, name)
     }
 
     /// The value as a key, unless it is nil or NaN. A very long string suspends the step.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self, value: Value) -> Result<Option<Key>, Fault> {
         match Key::new(&self.heap, value) {
             Ok(key) => Ok(Some(key)),
-            Err(NotAKey::Uninterned(string)) => self.intern(string),
+            Err(NotAKey::Uninterned(string)) => {
+                self.intern(string)?;
+                Ok(Key::new(&self.heap, value).ok())
+            }
             Err(_) => Ok(None),
         }
     }
 
-    fn intern(&mut self, string: Str) -> Result<Option<Key>, Fault> {
+    #[inline(never)]
+    fn intern(&mut self, string: Str) -> Result<(), Fault> {
         let (len, mut interning) = (string.len(&self.heap), Interning::new(string));
         self.charge(8 + len / 8);
         if len > SMALL {
             return Err(self.request(Chore::Intern(interning)));
         }
         while !interning.step(&mut self.heap) {}
-        self.key(string.into())
+        Ok(())
     }
 
     /// `rawget`. It may suspend.
-    #[inline]
+    #[inline(always)]
     pub fn raw_get(&mut self, table: Table, key: Value) -> Result<Value, Fault> {
-        Ok(self.key(key)?.map_or(Value::NIL, |key| table.get(&self.heap, key)))
+        let Some(key) = self.key(key)? else { return Ok(Value::NIL) };
+        Ok(table.get(&self.heap, key))
     }
 
     /// `rawset`. It may suspend, before it has changed anything, but never for a table of up to a thousand values.
@@ -117,6 +116,7 @@ impl Machine {
     }
 
     /// The handler for an object that lacks a key, or for one that is not a table, in which case it must have one.
+    #[inline(always)]
     fn handler(&mut self, object: Value, event: Str, is_operand: bool) -> Result<Value, Fault> {
         self.charge(4);
         let handler = self.metamethod(object, event);
@@ -126,60 +126,69 @@ impl Machine {
         Ok(handler)
     }
 
-    fn follow_index(&mut self, mut object: Value, key: Value) -> Result<Access<Value>, Fault> {
+    /// Follows `__index` until `object` is the result, or else what to call the function that is given with.
+    #[inline(always)]
+    fn follow_index(&mut self, object: &mut Value, key: Value) -> Result<Value, Fault> {
         for step in 0..MAX_CHAIN {
-            let value = object.as_table().map_or(Ok(Value::NIL), |table| self.raw_get(table, key))?;
-            let handler =
-                if value.is_nil() { self.handler(object, known!("__index"), step == 0)? } else { Value::NIL };
-            if handler.is_nil() {
-                return Ok(Access::Done(value));
+            if let Some(table) = object.as_table() {
+                let value = self.raw_get(table, key)?;
+                if !value.is_nil() {
+                    *object = value;
+                    return Ok(Value::NIL);
+                }
             }
+            let handler = self.handler(*object, known!("__index"), step == 0)?;
             if handler.is_function() {
-                return Ok(Access::Call(handler, object));
+                return Ok(handler);
             }
-            object = handler;
+            *object = handler;
+            if handler.is_nil() {
+                return Ok(handler);
+            }
         }
         Err(self.fail("'__index' chain too long; possible loop"))
     }
 
-    fn follow_new_index(&mut self, mut object: Value, key: Value, value: Value) -> Result<Access<()>, Fault> {
+    /// Follows `__newindex` and stores the value, or else gives the function to call with what `object` then is.
+    #[inline(always)]
+    fn follow_new_index(&mut self, object: &mut Value, key: Value, value: Value) -> Result<Value, Fault> {
         for step in 0..MAX_CHAIN {
-            let handler = self.handler(object, known!("__newindex"), step == 0)?;
+            let handler = self.handler(*object, known!("__newindex"), step == 0)?;
             if let Some(table) = object.as_table()
                 && (handler.is_nil() || !self.raw_get(table, key)?.is_nil())
             {
-                return self.raw_set(table, key, value).map(Access::Done);
+                self.raw_set(table, key, value)?;
+                return Ok(Value::NIL);
             }
             if handler.is_function() {
-                return Ok(Access::Call(handler, object));
+                return Ok(handler);
             }
-            object = handler;
+            *object = handler;
         }
         Err(self.fail("'__newindex' chain too long; possible loop"))
     }
 
     /// `object[key]` for a library function. It may call Lua.
-    pub fn get(&mut self, object: Value, key: impl Into<Value>) -> Result<Value, Fault> {
+    pub fn get(&mut self, mut object: Value, key: impl Into<Value>) -> Result<Value, Fault> {
         if let Some(answer) = self.take_answer() {
             return Ok(answer);
         }
         let key = key.into();
-        match self.follow_index(object, key)? {
-            Access::Done(value) => Ok(value),
-            Access::Call(handler, object) => self.call(handler, &[object, key]),
-        }
+        let handler = self.follow_index(&mut object, key)?;
+        if handler.is_nil() { Ok(object) } else { self.call(handler, &[object, key]) }
     }
 
     /// `object[key] = value` for a library function. It may call Lua.
     pub fn set(
         &mut self,
-        object: Value,
+        mut object: Value,
         key: impl Into<Value>,
         value: impl Into<Value>,
     ) -> Result<(), Fault> {
         let (key, value) = (key.into(), value.into());
         if self.take_answer().is_none()
-            && let Access::Call(handler, object) = self.follow_new_index(object, key, value)?
+            && let handler = self.follow_new_index(&mut object, key, value)?
+            && !handler.is_nil()
         {
             self.call(handler, &[object, key, value])?;
         }
@@ -193,7 +202,7 @@ impl Machine {
         let register = |register: u8| self.thread.stack[self.base + usize::from(register)];
         let capture = |capture: u8| self.closure.capture(capture).get(&self.heap);
         let (destination, name, index) = (i.a(), i.field().name.into(), i.immediate().into());
-        let (object, key, stored) = match i.op() {
+        let (mut object, key, stored) = match i.op() {
             Op::GetIndex => (register(i.b()), register(i.c()), None),
             Op::GetUpIndex => (capture(i.b()), register(i.c()), None),
             Op::GetItem => (register(i.b()), index, None),
@@ -207,20 +216,24 @@ impl Machine {
             Op::SetUpField => (capture(i.a()), name, Some(register(i.b()))),
             _ => (register(i.a()), name, Some(i.small_constant())),
         };
-        if let Some(value) = stored {
-            return match self.follow_new_index(object, key, value)? {
-                Access::Done(()) => Ok(()),
-                Access::Call(handler, object) => {
-                    self.call_for_instruction(handler, &[object, key, value], Then::Discard)
-                }
-            };
-        }
-        match self.follow_index(object, key)? {
-            Access::Done(value) => self.set_register(destination, value),
-            Access::Call(handler, object) => {
-                self.call_for_instruction(handler, &[object, key], Then::Registers { destination, count: 1 })
+        let Some(value) = stored else {
+            let handler = self.follow_index(&mut object, key)?;
+            if handler.is_nil() {
+                return self.set_register(destination, object);
             }
+            return self.call_for_instruction(
+                handler,
+                &[object, key],
+                Then::Registers { count: 1, destination },
+            );
+        };
+        let handler = self.follow_new_index(&mut object, key, value)?;
+        if handler.is_nil() {
+            return Ok(());
         }
+        // The interpreter returns to registers by itself, and the function's own is free by then.
+        let destination = self.closure.registers(&self.heap) as u8;
+        self.call_for_instruction(handler, &[object, key, value], Then::Registers { count: 0, destination })
     }
 
     #[inline(always)]

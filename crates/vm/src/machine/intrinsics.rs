@@ -31,7 +31,6 @@ intrinsics! {
     Finalize = Native::new("metamethod __gc", finalizers::finalize).hidden(),
     Handle = Native::new("handle", unwinding::handle).hidden(),
     Recover = Native::new("metamethod close", unwinding::recover).hidden().yielding(),
-    Close = Native::new("metamethod close", unwinding::close).hidden().yielding(),
     Concat = Native::new("metamethod concat", concat::concat).hidden().yielding(),
     NotGreater = Native::new("metamethod le", comparison::not_greater).hidden().yielding(),
     StringsEqual = Native::new("equal", |vm| comparison::compare_strings(vm, Relation::Equal)).hidden(),
@@ -91,9 +90,11 @@ impl Task for FindNext {
             match table.next(&vm.heap, self.position) {
                 Next::Pair(key, value, _) => return vm.give_all([key, value]),
                 Next::End => return vm.give(Value::NIL),
-                Next::Gap(position) => self.position = position,
+                Next::Gap(position) => {
+                    self.position = table.skip_gap(&vm.heap, position, 4096);
+                    vm.charge((Table::GAP + self.position - position) as usize / 4);
+                }
             }
-            vm.charge(Table::GAP as usize / 2);
             vm.checkpoint()?;
         }
     }

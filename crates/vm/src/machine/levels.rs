@@ -274,6 +274,8 @@ fn event_of(op: Op) -> Option<&'static str> {
         GetIndex | GetUpIndex | GetItem | GetField | GetUpField | Method => "index",
         SetIndex | SetUpIndex | SetIndexK | SetItem | SetField | SetUpField | SetFieldK => "newindex",
         Length => "len",
+        Close => "close",
+        Concat => "concat",
         JumpIfEq => "eq",
         JumpIfLt | JumpIfLtI | JumpIfGtI => "lt",
         JumpIfLe | JumpIfLeI | JumpIfGeI => "le",

@@ -38,8 +38,8 @@ pub(super) struct Frame {
     pub base: u32,
     /// A closure, or a library function's number.
     pub function: u32,
-    pub then: Then,
-    pub flags: u8,
+    /// Its flags and its [`Then`] in one word, since reading at once what was written in parts stalls the processor.
+    control: u32,
 }
 
 impl Frame {
@@ -56,8 +56,51 @@ impl Frame {
     pub const TRACES: u8 = 32;
 
     #[inline(always)]
+    pub fn new(pc: u32, base: usize, function: u32, then: Then, flags: u8) -> Frame {
+        let [kind, first, second] = match then {
+            Then::Registers { count, destination } => [0, count, destination],
+            Then::Branch { expected } => [1, expected.into(), 0],
+            Then::Discard => [2, 0, 0],
+            Then::Retry => [3, 0, 0],
+            Then::Answer => [4, 0, 0],
+            Then::Stacked => [5, 0, 0],
+            Then::Forward => [6, 0, 0],
+        };
+        Frame { pc, base: base as u32, function, control: u32::from_le_bytes([flags, kind, first, second]) }
+    }
+
+    #[inline(always)]
+    pub fn then(self) -> Then {
+        match self.control.to_le_bytes() {
+            [_, 0, count, destination] => Then::Registers { count, destination },
+            [_, 1, expected, _] => Then::Branch { expected: expected != 0 },
+            [_, 2, ..] => Then::Discard,
+            [_, 3, ..] => Then::Retry,
+            [_, 4, ..] => Then::Answer,
+            [_, 5, ..] => Then::Stacked,
+            _ => Then::Forward,
+        }
+    }
+
+    /// The count and destination of [`Then::Registers`], which the interpreter asks for without the rest.
+    #[inline(always)]
+    pub fn registers_wanted(self) -> Option<(u8, u8)> {
+        let [_, kind, count, destination] = self.control.to_le_bytes();
+        (kind == 0).then_some((count, destination))
+    }
+
+    #[inline(always)]
     pub fn has(self, flag: u8) -> bool {
-        self.flags & flag != 0
+        self.control & u32::from(flag) != 0
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, flags: u8) {
+        self.control |= u32::from(flags);
+    }
+
+    pub fn unset(&mut self, flags: u8) {
+        self.control &= !u32::from(flags);
     }
 
     #[inline(always)]

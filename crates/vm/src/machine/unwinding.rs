@@ -4,12 +4,12 @@ use super::intrinsics::Intrinsic;
 use super::native::MAX_NESTING;
 use super::thread::{Frame, Then};
 use super::{Done, Fault, Machine, Outcome, Task};
-use crate::heap::{Value, known};
+use crate::heap::{Pc, Value, known};
 
 impl Machine {
     /// Makes the frame on top catch errors. `flags` say what else it does.
     pub(super) fn start_protecting(&mut self, flags: u8) {
-        self.thread.frame_mut().flags |= Frame::PROTECTS | flags;
+        self.thread.frame_mut().set(Frame::PROTECTS | flags);
         self.thread.protectors.push(self.thread.frames.len() as u32);
     }
 
@@ -97,38 +97,22 @@ impl Machine {
         Ok(())
     }
 
-    /// The `Close` instruction `at`, when there is something to close.
+    /// The `Close` instruction `at`, when there is something to close. It is run again for the next variable.
     #[inline(never)]
-    pub(super) fn close_from(&mut self, register: u8) -> Result<(), Fault> {
-        let pc = self.thread.frame().pc();
-        self.thread.frame_mut().pc = pc.previous().word();
+    pub(super) fn close_instruction(&mut self, at: Pc) -> Result<(), Fault> {
         // An open list may be waiting, and then the top must be kept.
-        self.thread.top = self.live_top();
-        self.thread.frame_mut().pc = pc.word();
-        self.enter_intrinsic(Intrinsic::Close, &[(self.base + usize::from(register)).into()], Then::Discard)
+        let slot = self.live_top_at(at);
+        let (handler, value) = self.unmark();
+        self.thread.top = slot;
+        self.push_call(handler, &[value, Value::NIL]);
+        self.enter(slot, Then::Retry)
     }
 
-    /// Closes the variables from `lowest` up, last first.
-    fn close_variables(&mut self, lowest: usize, error: Value) -> Result<(), Fault> {
-        self.take_answer();
-        let Some(slot) = self.thread.marked.pop_if(|slot| *slot as usize >= lowest) else { return Ok(()) };
-        let value = self.thread.stack[slot as usize];
+    /// Takes the last variable that is to be closed, and gives its handler and its value.
+    fn unmark(&mut self) -> (Value, Value) {
+        let value = self.thread.marked.pop().map_or(Value::NIL, |slot| self.thread.stack[slot as usize]);
         self.charge(8);
-        self.call(self.metamethod(value, known!("__close")), &[value, error]).map(drop)
-    }
-}
-
-pub(super) fn close(vm: &mut Machine) -> Outcome {
-    vm.start(Close)
-}
-
-#[derive(Clone)]
-struct Close;
-
-impl Task for Close {
-    fn step(&mut self, vm: &mut Machine) -> Outcome {
-        vm.close_variables(vm.argument(1).bits() as usize, Value::NIL)?;
-        vm.give_all([])
+        (self.metamethod(value, known!("__close")), value)
     }
 }
 
@@ -143,8 +127,12 @@ struct Recover;
 impl Task for Recover {
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         let protector = vm.thread.frames.len() - 2;
-        vm.close_variables(vm.thread.frames[protector].base as usize, vm.argument(2))?;
-        vm.thread.frames[protector].flags &= !Frame::PROTECTS;
+        vm.take_answer();
+        if vm.thread.marked.last().is_some_and(|&slot| slot >= vm.thread.frames[protector].base) {
+            let (handler, value) = vm.unmark();
+            return Err(vm.call_for_answer(handler, &[value, vm.argument(2)]));
+        }
+        vm.thread.frames[protector].unset(Frame::PROTECTS);
         vm.thread.protectors.pop();
         vm.give_from(1)
     }

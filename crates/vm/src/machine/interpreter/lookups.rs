@@ -1,9 +1,9 @@
-//! Reading and writing tables when the first guess was wrong but nothing more than the heap's bytes is needed. Each
-//! function finishes the instruction `at`, or returns false if that takes a metamethod, an allocation or an error.
+//! Reading and writing tables when the first guess was wrong but nothing more than the heap's bytes is needed. A
+//! function that returns false has left the instruction to the machine: it takes a call, an allocation or an error.
 
 use super::Registers;
 use super::quick::keep_apart;
-use crate::heap::{Event, Field, Key, Pc, Slot, Space, Table, Value};
+use crate::heap::{Event, Field, Key, Pc, Slot, Space, Table, Tag, Value};
 use crate::meter::Meter;
 
 /// How many tables of an `__index` chain are looked at here.
@@ -15,7 +15,8 @@ pub(super) const SEARCH_COST: usize = 2;
 
 /// The field's place, by its hint or else by a search, which corrects the hint of the instruction `at`.
 #[inline(always)]
-fn find_field(space: &mut Space, table: Table, field: Field, at: Pc) -> Option<Slot> {
+fn find_field(space: &mut Space, table: Table, at: Pc) -> Option<Slot> {
+    let field = at.fetch(space).field();
     if table.lacks(space, field) {
         return None;
     }
@@ -27,29 +28,118 @@ fn find_field(space: &mut Space, table: Table, field: Field, at: Pc) -> Option<S
     Some(slot)
 }
 
-/// Follows `__index` tables.
+/// Finishes a read with what `find` finds in the table, unless `__index` has a say.
+#[inline(always)]
+fn read_own(space: &mut Space, destination: &mut Value, table: Table, find: impl Find) -> bool {
+    let value = if let Some(slot) = find(space, table) { slot.get(space) } else { Value::NIL };
+    let is_final = !value.is_nil() || table.ignores(space, Event::Index);
+    if is_final {
+        *destination = value;
+    }
+    is_final
+}
+
+/// Finishes a read along the `__index` tables of a table that lacks the key.
 #[inline(never)]
-pub(super) fn get_field(
+fn read_inherited(
     space: &mut Space,
     meter: &mut Meter,
-    registers: &mut Registers,
-    at: Pc,
+    destination: &mut Value,
     mut table: Table,
+    find: impl Find,
 ) -> bool {
-    let (destination, field) = (at.fetch(space).a(), at.fetch(space).field());
-    for links in 0..SHORT_CHAIN {
-        let value = find_field(space, table, field, at).map_or(Value::NIL, |slot| slot.get(space));
-        let metatable = table.metatable(space).filter(|_| value.is_nil());
-        let handler = metatable.map_or(Value::NIL, |metatable| metatable.index_handler(space));
-        if handler.is_nil() {
-            registers[usize::from(destination)] = value;
+    for links in 1..SHORT_CHAIN {
+        let Some(metatable) = table.metatable(space) else { break };
+        let Some(class) = metatable.index_handler(space).as_table() else { break };
+        if read_own(space, destination, class, find) {
             meter.charge(links * LINK_COST);
             return true;
         }
-        let Some(next) = handler.as_table() else { break };
-        table = next;
+        table = class;
     }
     false
+}
+
+/// A way to look for one key. Each has its own copy of the functions that use it, which is what keeps them short.
+trait Find: Fn(&mut Space, Table) -> Option<Slot> + Copy {}
+
+impl<F: Fn(&mut Space, Table) -> Option<Slot> + Copy> Find for F {}
+
+#[inline(always)]
+fn read(
+    space: &mut Space,
+    meter: &mut Meter,
+    destination: &mut Value,
+    table: Table,
+    find: impl Find,
+) -> bool {
+    read_own(space, destination, table, find) || read_inherited(space, meter, destination, table, find)
+}
+
+#[inline(never)]
+pub(super) fn get_field(
+    space: &mut Space,
+    registers: &mut Registers,
+    at: Pc,
+    table: Table,
+    meter: &mut Meter,
+) -> bool {
+    let destination = &mut registers[usize::from(at.fetch(space).a())];
+    read(
+        space,
+        meter,
+        destination,
+        table,
+        #[inline(always)]
+        move |space: &mut Space, table| find_field(space, table, at),
+    )
+}
+
+/// Runs `$access` with the key, in a copy of its own for each of the common kinds.
+macro_rules! by_kind {
+    ($value:ident, |$key:ident| $access:expr) => {
+        if let Some(index) = $value.as_integer() {
+            let $key = move || Key::from(index);
+            $access
+        } else if let Some(name) = $value.as_string().filter(|_| $value.tag() == Tag::SHORT) {
+            let $key = move || Key::field(name);
+            $access
+        } else if let Some(other) = Key::at_sight($value) {
+            let $key = move || other;
+            $access
+        } else {
+            false
+        }
+    };
+}
+
+#[inline(never)]
+pub(super) fn get_index(
+    space: &mut Space,
+    destination: &mut Value,
+    table: Table,
+    key: Value,
+    meter: &mut Meter,
+) -> bool {
+    by_kind!(key, |key| read_key(space, destination, table, key, meter))
+}
+
+#[inline(never)]
+fn read_key(
+    space: &mut Space,
+    destination: &mut Value,
+    table: Table,
+    key: impl Fn() -> Key + Copy,
+    meter: &mut Meter,
+) -> bool {
+    read(
+        space,
+        meter,
+        destination,
+        table,
+        #[inline(always)]
+        move |space: &mut Space, table: Table| table.find(space, key()),
+    )
 }
 
 /// The object as the holder of its own field, which costs nothing more.
@@ -88,28 +178,23 @@ fn store(space: &mut Space, table: Table, key: Key, found: Option<Slot>, value: 
         None if value.is_nil() => return true,
         None => table.append(space, key),
     };
-    slot.map(|slot| slot.set(space, value)).is_some()
+    let Some(slot) = slot else { return false };
+    slot.set(space, value);
+    true
 }
 
 #[inline(never)]
 pub(super) fn set_field(space: &mut Space, at: Pc, table: Table, value: Value) -> bool {
-    let field = at.fetch(space).field();
-    let found = find_field(space, table, field, at);
-    store(space, table, Key::field(field.name), found, value)
+    let found = find_field(space, table, at);
+    store(space, table, Key::field(at.fetch(space).field().name), found, value)
 }
 
 #[inline(never)]
-pub(super) fn get_index(space: &Space, destination: &mut Value, table: Table, key: Value) -> bool {
-    let Ok(key) = Key::new(space, key) else { return false };
-    let value = table.get(space, key);
-    let is_final = !value.is_nil() || table.ignores(space, Event::Index);
-    if is_final {
-        *destination = value;
-    }
-    is_final
+fn write(space: &mut Space, table: Table, key: impl Fn() -> Key, value: &Value) -> bool {
+    store(space, table, key(), table.find(space, key()), *value)
 }
 
 #[inline(never)]
 pub(super) fn set_index(space: &mut Space, table: Table, key: Value, value: &Value) -> bool {
-    Key::new(space, key).is_ok_and(|key| store(space, table, key, table.find(space, key), *value))
+    by_kind!(key, |key| write(space, table, key, value))
 }

@@ -5,8 +5,8 @@
 //! borrows them afresh. That keeps its state in machine registers: there are just enough, so the frame's base and
 //! closure stay in the machine.
 //!
-//! Each instruction is written once, as an arm of the macro `execute`, so that the pairs of [`forms`](crate::heap::forms) can run two of
-//! them for one dispatch.
+//! Each instruction is written once, as an arm of the macro `execute`, so that the pairs of
+//! [`forms`](crate::heap::forms) can run two of them for one dispatch.
 
 #![expect(unreachable_code, reason = "some instructions never fall through")]
 #![expect(clippy::redundant_locals, reason = "`slowly` names every argument")]
@@ -46,6 +46,7 @@ fn window(stack: &mut [Value], base: u32) -> &mut Registers {
 impl Machine {
     /// Runs until the root task has to go on, or the driver's attention is needed.
     #[inline(never)]
+    #[rustfmt::skip]
     pub(super) fn interpret(&mut self) -> Result<(), Fault> {
         let mut results = [Value::NIL; MOST_RESULTS];
         loop {
@@ -175,6 +176,11 @@ impl Machine {
                             jump_if!($i, left $holds right)
                         } else if let Some((left, right)) = quick::untied_mixed(left, right) {
                             jump_if!($i, left $holds right)
+                        } else if let (Some(left), Some(right)) = (left.as_string(), right.as_string())
+                            && let Some(order) = quick::order_by_start(space, left, right)
+                        {
+                            self.meter.charge(1);
+                            jump_if!($i, order.is_lt())
                         } else {
                             slowly!(compare(relation = Relation::$relation, left = *left, right = *right, expected = $i.c() != 0))
                         }
@@ -191,91 +197,6 @@ impl Machine {
                             let limit = if $i.b() == Literal::Float as u8 { Value::from(limit as f64) } else { limit.into() };
                             let (left, right) = if $is_swapped { (limit, value) } else { (value, limit) };
                             slowly!(compare(relation = Relation::$relation, left = left, right = right, expected = $i.c() != 0))
-                        }
-                    }};
-                }
-                /// Finishes an indexing instruction whose first guess was wrong.
-                macro_rules! look_further {
-                    ($object:expr, |$table:ident| $attempt:expr) => {{
-                        cold_path();
-                        let Some($table) = $object.as_table() else { slowly!(index_instruction(at = pc)) };
-                        if !aside!($attempt) {
-                            slowly!(index_instruction(at = pc))
-                        }
-                        go_to!(pc.next())
-                    }};
-                }
-                macro_rules! get_index {
-                    ($i:ident, $object:expr, $key:expr) => {{
-                        let (object, key): (Value, Value) = ($object, $key);
-                        if let Some(table) = object.as_table()
-                            && let Some(index) = key.as_integer()
-                            && let Some(value) = quick::present(space, table.item(space, index))
-                        {
-                            r![$i.a()] = value;
-                            quick::keep_apart();
-                        } else {
-                            self.meter.charge(lookups::SEARCH_COST);
-                            look_further!(object, |table| lookups::get_index(
-                                space,
-                                &mut r![$i.a()],
-                                table,
-                                key
-                            ))
-                        }
-                    }};
-                }
-                /// `$holder` is the table in which the field is expected, and what getting to it costs.
-                macro_rules! get_field {
-                    ($i:ident, $object:expr, $holder:expr) => {
-                        if let Some((holder, cost)) = $holder
-                            && let Some(value) = quick::present(space, holder.hinted(space, $i.field()))
-                        {
-                            self.meter.charge(cost);
-                            r![$i.a()] = value;
-                            quick::keep_apart();
-                        } else {
-                            look_further!($object, |table| lookups::get_field(
-                                space,
-                                &mut self.meter,
-                                registers,
-                                pc,
-                                table
-                            ))
-                        }
-                    };
-                }
-                macro_rules! set_index {
-                    ($i:ident, $object:expr, $key:expr, $value:expr) => {{
-                        let (object, key): (Value, Value) = ($object, $key);
-                        if let Some(table) = object.as_table()
-                            && let Some(index) = key.as_integer()
-                            && let Some(slot) = table.item(space, index)
-                            && (table.metatable(space).is_none() || is_writable(space, table, slot))
-                        {
-                            let value = $value;
-                            slot.set(space, value);
-                            quick::keep_apart();
-                        } else {
-                            self.meter.charge(lookups::SEARCH_COST);
-                            let value = &$value;
-                            look_further!(object, |table| lookups::set_index(space, table, key, value))
-                        }
-                    }};
-                }
-                macro_rules! set_field {
-                    ($i:ident, $object:expr, $value:expr) => {{
-                        let object: Value = $object;
-                        if let Some(table) = object.as_table()
-                            && let Some(slot) = table.hinted(space, $i.field())
-                            && is_writable(space, table, slot)
-                        {
-                            let value = $value;
-                            slot.set(space, value);
-                            quick::keep_apart();
-                        } else {
-                            let value = $value;
-                            look_further!(object, |table| lookups::set_field(space, pc, table, value))
                         }
                     }};
                 }
@@ -297,33 +218,110 @@ impl Machine {
                         }
                     };
                 }
+
                 'library: {
+                    /// Finishes an indexing instruction whose first guess was wrong.
+                    macro_rules! search {
+                        ($object:expr, |$table:ident| $attempt:expr) => {{
+                            cold_path();
+                            let Some($table) = $object.as_table() else { slowly!(index_instruction(at = pc)) };
+                            if !aside!($attempt) {
+                                slowly!(index_instruction(at = pc))
+                            }
+                            go_to!(pc.next())
+                        }};
+                    }
+                    macro_rules! get_index {
+                        ($i:ident, $object:expr, $key:expr) => {{
+                            let (object, key): (Value, Value) = ($object, $key);
+                            if let Some(table) = object.as_table()
+                                && let Some(index) = key.as_integer()
+                                && let Some(value) = quick::present(space, table.item(space, index))
+                            {
+                                r![$i.a()] = value;
+                                quick::keep_apart();
+                            } else {
+                                self.meter.charge(lookups::SEARCH_COST);
+                                let destination = &mut r![$i.a()];
+                                search!(object, |table| lookups::get_index(space, destination, table, key, &mut self.meter))
+                            }
+                        }};
+                    }
+                    /// `$holder` is the table in which the field is expected, and what getting to it costs.
+                    macro_rules! get_field {
+                        ($i:ident, $object:expr, $holder:expr) => {
+                            if let Some((holder, cost)) = $holder
+                                && let Some(value) = quick::present(space, holder.hinted(space, $i.field()))
+                            {
+                                self.meter.charge(cost);
+                                r![$i.a()] = value;
+                                quick::keep_apart();
+                            } else {
+                                search!($object, |table| lookups::get_field(space, registers, pc, table, &mut self.meter))
+                            }
+                        };
+                    }
+                    macro_rules! set_index {
+                        ($i:ident, $object:expr, $key:expr, $value:expr) => {{
+                            let (object, key): (Value, Value) = ($object, $key);
+                            if let Some(table) = object.as_table()
+                                && let Some(index) = key.as_integer()
+                                && let Some(slot) = table.item(space, index)
+                                && (table.metatable(space).is_none() || is_writable(space, table, slot))
+                            {
+                                let value = $value;
+                                slot.set(space, value);
+                                quick::keep_apart();
+                            } else {
+                                self.meter.charge(lookups::SEARCH_COST);
+                                let value = &$value;
+                                search!(object, |table| lookups::set_index(space, table, key, value))
+                            }
+                        }};
+                    }
+                    macro_rules! set_field {
+                        ($i:ident, $object:expr, $value:expr) => {{
+                            let object: Value = $object;
+                            if let Some(table) = object.as_table()
+                                && let Some(slot) = table.hinted(space, $i.field())
+                                && is_writable(space, table, slot)
+                            {
+                                let value = $value;
+                                slot.set(space, value);
+                                quick::keep_apart();
+                            } else {
+                                let value = $value;
+                                search!(object, |table| lookups::set_field(space, pc, table, value))
+                            }
+                        }};
+                    }
+                    /// Enters a Lua function whose arguments are in place above register `$a`, if the stacks have room.
+                    macro_rules! enter {
+                        ($callee:expr, $a:expr, $count:expr, $destination:expr) => {{
+                            let base = self.base as u32 + u32::from($a) + 1;
+                            if base as usize + WINDOW <= self.thread.stack.len()
+                                && self.thread.frames.len() < self.thread.frames.capacity()
+                            {
+                                let then = Then::Registers { count: $count, destination: $destination };
+                                let entry = $callee.entry(space);
+                                registers = window(&mut self.thread.stack, base);
+                                self.thread.frames.push(Frame::new(0, base as usize, $callee.word(), then, 0));
+                                if let [.., caller, _] = &mut self.thread.frames[..] {
+                                    caller.pc = pc.next().word();
+                                }
+                                (self.base, self.closure) = (base as usize, $callee);
+                                go_on_at!(entry)
+                            }
+                        }};
+                    }
                     macro_rules! call {
                         ($i:ident, $function:expr) => {{
                             let function: Value = $function;
                             self.meter.charge($i.y() as usize);
                             r![$i.a()] = function;
                             let Some(callee) = function.as_closure() else { break 'library };
-                            let base = self.base as u32 + u32::from($i.a()) + 1;
-                            if arguments_fit!($i, callee)
-                                && base as usize + WINDOW <= self.thread.stack.len()
-                                && self.thread.frames.len() < self.thread.frames.capacity()
-                            {
-                                let then = Then::Registers { count: $i.c(), destination: $i.destination() };
-                                let entry = callee.entry(space);
-                                registers = window(&mut self.thread.stack, base);
-                                self.thread.frames.push(Frame {
-                                    pc: 0,
-                                    base,
-                                    function: callee.word(),
-                                    then,
-                                    flags: 0,
-                                });
-                                if let [.., caller, _] = &mut self.thread.frames[..] {
-                                    caller.pc = pc.next().word();
-                                }
-                                (self.base, self.closure) = (base as usize, callee);
-                                go_on_at!(entry)
+                            if arguments_fit!($i, callee) {
+                                enter!(callee, $i.a(), $i.c(), $i.destination());
                             }
                             slowly!(call_instruction(at = pc))
                         }};
@@ -338,11 +336,8 @@ impl Machine {
                     /// Returns no value or one, if the caller is a Lua function that can do with that.
                     macro_rules! return_few {
                         ($count:literal, $result:expr) => {
-                            if let [
-                                ..,
-                                caller,
-                                Frame { then: Then::Registers { count: OPEN | 0 | 1, destination }, .. },
-                            ] = self.thread.frames[..]
+                            if let [.., caller, callee] = self.thread.frames[..]
+                                && let Some((OPEN | 0 | 1, destination)) = callee.registers_wanted()
                             {
                                 let result: Value = $result;
                                 return_to!(caller);
@@ -354,333 +349,341 @@ impl Machine {
                     }
                     /// Starts a pass of a generic `for`.
                     macro_rules! pass {
-                    ($i:ident, $key:expr, $value:expr) => {{
-                        let a = $i.a();
-                        (r![a, +4], r![a, +5]) = ($key, $value);
-                        if $i.c() > 2 {
-                            quick::clear(registers, a + 6, $i.c() - 2);
-                        }
-                        go_on_at!(pc.jump($i.x()))
-                    }};
-                }
+                        ($i:ident, $key:expr, $value:expr) => {{
+                            let a = $i.a();
+                            (r![a, +4], r![a, +5]) = ($key, $value);
+                            if $i.c() > 2 {
+                                quick::clear(registers, a + 6, $i.c() - 2);
+                            }
+                            go_on_at!(pc.jump($i.x()))
+                        }};
+                    }
 
                     /// Runs the instruction `$i`, and falls through if the next one is to run.
                     macro_rules! execute {
-                    (Move, $i:ident) => { r![$i.a()] = r![$i.b()] };
-                    (Load, $i:ident) => { r![$i.a()] = $i.constant() };
-                    (LoadString, $i:ident) => { r![$i.a()] = $i.string() };
-                    (LoadNil, $i:ident) => { quick::clear(registers, $i.a(), $i.b()) };
+                        (Move, $i:ident) => { r![$i.a()] = r![$i.b()] };
+                        (Load, $i:ident) => { r![$i.a()] = $i.constant() };
+                        (LoadString, $i:ident) => { r![$i.a()] = $i.string() };
+                        (LoadNil, $i:ident) => { quick::clear(registers, $i.a(), $i.b()) };
 
-                    (GetUp, $i:ident) => { r![$i.a()] = up!($i.b()) };
-                    (NewCell, $i:ident) => {{
-                        let (destination, value) = ($i.a(), r![$i.b()]);
-                        self.meter.charge(1);
-                        allocating!(quick::cell(&mut self.heap, &mut r![destination], value))
-                    }};
-                    (GetCell, $i:ident) => { r![$i.a()] = r![$i.b()].cell().slot().get(space) };
-                    (SetCell, $i:ident) => {{
-                        let (cell, value) = (r![$i.a()].cell(), r![$i.b()]);
-                        cell.slot().set(space, value)
-                    }};
-                    (GetUpCell, $i:ident) => { r![$i.a()] = up!($i.b()).cell().slot().get(space) };
-                    (SetUpCell, $i:ident) => {{
-                        let (cell, value) = (up!($i.a()).cell(), r![$i.b()]);
-                        cell.slot().set(space, value)
-                    }};
-                    (Closure, $i:ident) => {{
-                        let (destination, Some(code)) = ($i.a(), $i.code()) else { slowly!(link_for_instruction()) };
-                        allocating!(quick::closure(&mut self.heap, &mut self.meter, registers, destination, code, self.closure))
-                    }};
+                        (GetUp, $i:ident) => { r![$i.a()] = up!($i.b()) };
+                        (NewCell, $i:ident) => {{
+                            let (destination, value) = ($i.a(), r![$i.b()]);
+                            self.meter.charge(1);
+                            allocating!(quick::cell(&mut self.heap, &mut r![destination], value))
+                        }};
+                        (GetCell, $i:ident) => { r![$i.a()] = r![$i.b()].cell().slot().get(space) };
+                        (SetCell, $i:ident) => {{
+                            let (cell, value) = (r![$i.a()].cell(), r![$i.b()]);
+                            cell.slot().set(space, value)
+                        }};
+                        (GetUpCell, $i:ident) => { r![$i.a()] = up!($i.b()).cell().slot().get(space) };
+                        (SetUpCell, $i:ident) => {{
+                            let (cell, value) = (up!($i.a()).cell(), r![$i.b()]);
+                            cell.slot().set(space, value)
+                        }};
+                        (Closure, $i:ident) => {{
+                            let (destination, Some(code)) = ($i.a(), $i.code()) else { slowly!(link_for_instruction()) };
+                            allocating!(quick::closure(&mut self.heap, &mut self.meter, registers, destination, code, self.closure))
+                        }};
 
-                    (GetIndex, $i:ident) => { get_index!($i, r![$i.b()], r![$i.c()]) };
-                    (GetUpIndex, $i:ident) => { get_index!($i, up!($i.b()), r![$i.c()]) };
-                    (GetItem, $i:ident) => { get_index!($i, r![$i.b()], $i.immediate().into()) };
-                    (GetField, $i:ident) => { get_field!($i, r![$i.b()], lookups::own(r![$i.b()])) };
-                    (GetUpField, $i:ident) => { get_field!($i, up!($i.b()), lookups::own(up!($i.b()))) };
-                    (Method, $i:ident) => {{
-                        let object = r![$i.b()];
-                        r![$i.a(), +1] = object;
-                        let object = if object.as_string().is_some() { cold_path(); self.string_stand_in.into() } else { object };
-                        get_field!($i, object, lookups::method_holder(space, object, $i.field()))
-                    }};
-                    (SetIndex, $i:ident) => { set_index!($i, r![$i.a()], r![$i.b()], r![$i.c()]) };
-                    (SetUpIndex, $i:ident) => { set_index!($i, up!($i.a()), r![$i.b()], r![$i.c()]) };
-                    (SetIndexK, $i:ident) => { set_index!($i, r![$i.a()], r![$i.b()], $i.constant()) };
-                    (SetItem, $i:ident) => { set_index!($i, r![$i.a()], $i.immediate().into(), r![$i.b()]) };
-                    (SetField, $i:ident) => { set_field!($i, r![$i.a()], r![$i.b()]) };
-                    (SetUpField, $i:ident) => { set_field!($i, up!($i.a()), r![$i.b()]) };
-                    (SetFieldK, $i:ident) => { set_field!($i, r![$i.a()], $i.small_constant()) };
+                        (GetIndex, $i:ident) => { get_index!($i, r![$i.b()], r![$i.c()]) };
+                        (GetUpIndex, $i:ident) => { get_index!($i, up!($i.b()), r![$i.c()]) };
+                        (GetItem, $i:ident) => { get_index!($i, r![$i.b()], $i.immediate().into()) };
+                        (GetField, $i:ident) => { get_field!($i, r![$i.b()], lookups::own(r![$i.b()])) };
+                        (GetUpField, $i:ident) => { get_field!($i, up!($i.b()), lookups::own(up!($i.b()))) };
+                        (Method, $i:ident) => {{
+                            let object = r![$i.b()];
+                            r![$i.a(), +1] = object;
+                            let object = if object.as_string().is_some() { cold_path(); self.string_stand_in.into() } else { object };
+                            get_field!($i, object, lookups::method_holder(space, object, $i.field()))
+                        }};
+                        (SetIndex, $i:ident) => { set_index!($i, r![$i.a()], r![$i.b()], r![$i.c()]) };
+                        (SetUpIndex, $i:ident) => { set_index!($i, up!($i.a()), r![$i.b()], r![$i.c()]) };
+                        (SetIndexK, $i:ident) => { set_index!($i, r![$i.a()], r![$i.b()], $i.constant()) };
+                        (SetItem, $i:ident) => { set_index!($i, r![$i.a()], $i.immediate().into(), r![$i.b()]) };
+                        (SetField, $i:ident) => { set_field!($i, r![$i.a()], r![$i.b()]) };
+                        (SetUpField, $i:ident) => { set_field!($i, up!($i.a()), r![$i.b()]) };
+                        (SetFieldK, $i:ident) => { set_field!($i, r![$i.a()], $i.small_constant()) };
 
-                    (NewTable, $i:ident) => {{
-                        let (destination, items, entries) = ($i.a(), $i.x() as usize, $i.y() as usize);
-                        if items | entries >= SMALL_TABLE {
-                            slowly!(new_large_table(destination = destination, items = items, entries = entries, template = None))
-                        }
-                        self.meter.charge(2);
-                        allocating!(quick::table(&mut self.heap, &mut r![destination], items, entries))
-                    }};
-                    (NewRecord, $i:ident) => {{
-                        let (destination, items, template) = ($i.a(), $i.x() as usize, $i.template());
-                        if items >= SMALL_TABLE {
-                            slowly!(new_large_table(destination = destination, items = items, entries = SMALL_TABLE, template = Some(template)))
-                        }
-                        self.meter.charge(3);
-                        allocating!(quick::record(&mut self.heap, &mut r![destination], template, items))
-                    }};
-                    (InitField, $i:ident) => {{
-                        let (slot, value) = (r![$i.a()].table().record_field(space, $i.x()), r![$i.b()]);
-                        slot.set(space, value)
-                    }};
-                    (SetList, $i:ident) => {{
-                        let (table, before) = (r![$i.a()].table(), $i.y() as usize);
-                        let (first, count) = (usize::from($i.b()), usize::from($i.c()));
-                        if $i.c() != OPEN && before + count <= table.size(space) {
-                            table.set_items_from(space, before, &registers[first..first + count]);
-                        } else {
-                            let first = self.base + first;
-                            let count = if $i.c() == OPEN { self.thread.top - first } else { count };
-                            slowly!(set_list(table = table, before = before, first = first, count = count))
-                        }
-                    }};
+                        (NewTable, $i:ident) => {{
+                            let (destination, items, entries) = ($i.a(), $i.x() as usize, $i.y() as usize);
+                            if items | entries >= SMALL_TABLE {
+                                slowly!(new_large_table(destination = destination, items = items, entries = entries, template = None))
+                            }
+                            self.meter.charge(2);
+                            allocating!(quick::table(&mut self.heap, &mut r![destination], items, entries))
+                        }};
+                        (NewRecord, $i:ident) => {{
+                            let (destination, items, template) = ($i.a(), $i.x() as usize, $i.template());
+                            if items >= SMALL_TABLE {
+                                slowly!(new_large_table(destination = destination, items = items, entries = SMALL_TABLE, template = Some(template)))
+                            }
+                            self.meter.charge(3);
+                            allocating!(quick::record(&mut self.heap, &mut r![destination], template, items))
+                        }};
+                        (InitField, $i:ident) => {{
+                            let (slot, value) = (r![$i.a()].table().record_field(space, $i.x()), r![$i.b()]);
+                            slot.set(space, value)
+                        }};
+                        (SetList, $i:ident) => {{
+                            let (table, before) = (r![$i.a()].table(), $i.y() as usize);
+                            let (first, count) = (usize::from($i.b()), usize::from($i.c()));
+                            if $i.c() != OPEN && before + count <= table.size(space) {
+                                table.set_items_from(space, before, &registers[first..first + count]);
+                            } else {
+                                let first = self.base + first;
+                                let count = if $i.c() == OPEN { self.thread.top - first } else { count };
+                                slowly!(set_list(table = table, before = before, first = first, count = count))
+                            }
+                        }};
 
-                    (Add, $i:ident) => { arithmetic!($i, Add, r![$i.b()], r![$i.c()]) };
-                    (Sub, $i:ident) => { arithmetic!($i, Sub, r![$i.b()], r![$i.c()]) };
-                    (Mul, $i:ident) => { arithmetic!($i, Mul, r![$i.b()], r![$i.c()]) };
-                    (Div, $i:ident) => { arithmetic!($i, Div, r![$i.b()], r![$i.c()]) };
-                    (Mod, $i:ident) => { arithmetic!($i, Mod, r![$i.b()], r![$i.c()]) };
-                    (FloorDiv, $i:ident) => { arithmetic!($i, FloorDiv, r![$i.b()], r![$i.c()]) };
-                    (Pow, $i:ident) => { arithmetic!($i, Pow, r![$i.b()], r![$i.c()]) };
-                    (And, $i:ident) => { arithmetic!($i, And, r![$i.b()], r![$i.c()]) };
-                    (Or, $i:ident) => { arithmetic!($i, Or, r![$i.b()], r![$i.c()]) };
-                    (Xor, $i:ident) => { arithmetic!($i, Xor, r![$i.b()], r![$i.c()]) };
-                    (Shl, $i:ident) => { arithmetic!($i, Shl, r![$i.b()], r![$i.c()]) };
-                    (Shr, $i:ident) => { arithmetic!($i, Shr, r![$i.b()], r![$i.c()]) };
-                    (AddK, $i:ident) => { arithmetic!($i, Add, r![$i.b()], $i.constant()) };
-                    (SubK, $i:ident) => { arithmetic!($i, Sub, r![$i.b()], $i.constant()) };
-                    (MulK, $i:ident) => { arithmetic!($i, Mul, r![$i.b()], $i.constant()) };
-                    (DivK, $i:ident) => { arithmetic!($i, Div, r![$i.b()], $i.constant()) };
-                    (ModK, $i:ident) => { arithmetic!($i, Mod, r![$i.b()], $i.constant()) };
-                    (FloorDivK, $i:ident) => { arithmetic!($i, FloorDiv, r![$i.b()], $i.constant()) };
-                    (PowK, $i:ident) => { arithmetic!($i, Pow, r![$i.b()], $i.constant()) };
-                    (AndK, $i:ident) => { arithmetic!($i, And, r![$i.b()], $i.integer_constant()) };
-                    (OrK, $i:ident) => { arithmetic!($i, Or, r![$i.b()], $i.integer_constant()) };
-                    (XorK, $i:ident) => { arithmetic!($i, Xor, r![$i.b()], $i.integer_constant()) };
-                    (ShlK, $i:ident) => { arithmetic!($i, Shl, r![$i.b()], $i.integer_constant()) };
-                    (ShrK, $i:ident) => { arithmetic!($i, Shr, r![$i.b()], $i.integer_constant()) };
-                    (KAdd, $i:ident) => { arithmetic!($i, Add, $i.constant(), r![$i.b()]) };
-                    (KSub, $i:ident) => { arithmetic!($i, Sub, $i.constant(), r![$i.b()]) };
-                    (KMul, $i:ident) => { arithmetic!($i, Mul, $i.constant(), r![$i.b()]) };
-                    (KDiv, $i:ident) => { arithmetic!($i, Div, $i.constant(), r![$i.b()]) };
-                    (Negate, $i:ident) => { arithmetic!($i, Negate, r![$i.b()], r![$i.b()]) };
-                    (Complement, $i:ident) => { arithmetic!($i, Complement, r![$i.b()], r![$i.b()]) };
-                    (Not, $i:ident) => { r![$i.a()] = (!r![$i.b()].is_true()).into() };
-                    (Length, $i:ident) => {{
-                        let (destination, value) = ($i.a(), r![$i.b()]);
-                        match quick::length(space, value) {
-                            Some(length) => r![destination] = length.into(),
-                            None => slowly!(length_for_instruction(destination = destination, value = value)),
-                        }
-                    }};
-                    (Concat, $i:ident) => { slowly!(concat(destination = $i.a(), first = $i.b(), count = $i.c())) };
+                        (Add, $i:ident) => { arithmetic!($i, Add, r![$i.b()], r![$i.c()]) };
+                        (Sub, $i:ident) => { arithmetic!($i, Sub, r![$i.b()], r![$i.c()]) };
+                        (Mul, $i:ident) => { arithmetic!($i, Mul, r![$i.b()], r![$i.c()]) };
+                        (Div, $i:ident) => { arithmetic!($i, Div, r![$i.b()], r![$i.c()]) };
+                        (Mod, $i:ident) => { arithmetic!($i, Mod, r![$i.b()], r![$i.c()]) };
+                        (FloorDiv, $i:ident) => { arithmetic!($i, FloorDiv, r![$i.b()], r![$i.c()]) };
+                        (Pow, $i:ident) => { arithmetic!($i, Pow, r![$i.b()], r![$i.c()]) };
+                        (And, $i:ident) => { arithmetic!($i, And, r![$i.b()], r![$i.c()]) };
+                        (Or, $i:ident) => { arithmetic!($i, Or, r![$i.b()], r![$i.c()]) };
+                        (Xor, $i:ident) => { arithmetic!($i, Xor, r![$i.b()], r![$i.c()]) };
+                        (Shl, $i:ident) => { arithmetic!($i, Shl, r![$i.b()], r![$i.c()]) };
+                        (Shr, $i:ident) => { arithmetic!($i, Shr, r![$i.b()], r![$i.c()]) };
+                        (AddK, $i:ident) => { arithmetic!($i, Add, r![$i.b()], $i.constant()) };
+                        (SubK, $i:ident) => { arithmetic!($i, Sub, r![$i.b()], $i.constant()) };
+                        (MulK, $i:ident) => { arithmetic!($i, Mul, r![$i.b()], $i.constant()) };
+                        (DivK, $i:ident) => { arithmetic!($i, Div, r![$i.b()], $i.constant()) };
+                        (ModK, $i:ident) => { arithmetic!($i, Mod, r![$i.b()], $i.constant()) };
+                        (FloorDivK, $i:ident) => { arithmetic!($i, FloorDiv, r![$i.b()], $i.constant()) };
+                        (PowK, $i:ident) => { arithmetic!($i, Pow, r![$i.b()], $i.constant()) };
+                        (AndK, $i:ident) => { arithmetic!($i, And, r![$i.b()], $i.integer_constant()) };
+                        (OrK, $i:ident) => { arithmetic!($i, Or, r![$i.b()], $i.integer_constant()) };
+                        (XorK, $i:ident) => { arithmetic!($i, Xor, r![$i.b()], $i.integer_constant()) };
+                        (ShlK, $i:ident) => { arithmetic!($i, Shl, r![$i.b()], $i.integer_constant()) };
+                        (ShrK, $i:ident) => { arithmetic!($i, Shr, r![$i.b()], $i.integer_constant()) };
+                        (KAdd, $i:ident) => { arithmetic!($i, Add, $i.constant(), r![$i.b()]) };
+                        (KSub, $i:ident) => { arithmetic!($i, Sub, $i.constant(), r![$i.b()]) };
+                        (KMul, $i:ident) => { arithmetic!($i, Mul, $i.constant(), r![$i.b()]) };
+                        (KDiv, $i:ident) => { arithmetic!($i, Div, $i.constant(), r![$i.b()]) };
+                        (Negate, $i:ident) => { arithmetic!($i, Negate, r![$i.b()], r![$i.b()]) };
+                        (Complement, $i:ident) => { arithmetic!($i, Complement, r![$i.b()], r![$i.b()]) };
+                        (Not, $i:ident) => { r![$i.a()] = (!r![$i.b()].is_true()).into() };
+                        (Length, $i:ident) => {{
+                            let (destination, value) = ($i.a(), r![$i.b()]);
+                            match quick::length(space, value) {
+                                Some(length) => r![destination] = length.into(),
+                                None => slowly!(length_for_instruction(destination = destination, value = value)),
+                            }
+                        }};
+                        (Concat, $i:ident) => { slowly!(concat(destination = $i.a(), first = $i.b(), count = $i.c())) };
 
-                    (Jump, $i:ident) => { go_to!(pc.jump($i.x())) };
-                    (JumpIf, $i:ident) => { jump_if!($i, r![$i.a()].is_true()) };
-                    (MoveJumpIf, $i:ident) => {{
-                        let value = r![$i.b()];
-                        if value.is_true() == ($i.c() != 0) {
-                            r![$i.a()] = value;
+                        (Jump, $i:ident) => { go_to!(pc.jump($i.x())) };
+                        (JumpIf, $i:ident) => { jump_if!($i, r![$i.a()].is_true()) };
+                        (MoveJumpIf, $i:ident) => {{
+                            let value = r![$i.b()];
+                            if value.is_true() == ($i.c() != 0) {
+                                r![$i.a()] = value;
+                                go_to!(pc.jump($i.x()))
+                            }
+                        }};
+                        (JumpIfIs, $i:ident) => { jump_if!($i, r![$i.a()].tag() == Value::literal($i.b(), 0).tag()) };
+                        (JumpIfEq, $i:ident) => {{
+                            let (left, right) = (r![$i.a()], r![$i.b()]);
+                            match quick::equality(space, left, right) {
+                                Some(equal) => jump_if!($i, equal),
+                                None => slowly!(compare(relation = Relation::Equal, left = left, right = right, expected = $i.c() != 0)),
+                            }
+                        }};
+                        (JumpIfEqI, $i:ident) => {
+                            match r![$i.a()].as_integer() {
+                                Some(integer) => jump_if!($i, integer == $i.immediate()),
+                                None => jump_if!($i, r![$i.a()].as_float() == Some($i.immediate() as f64)),
+                            }
+                        };
+                        (JumpIfEqString, $i:ident) => { jump_if!($i, r![$i.a()].is($i.field().name.into())) };
+                        (JumpIfLt, $i:ident) => { order!($i, Less, <) };
+                        (JumpIfLe, $i:ident) => { order!($i, LessOrEqual, <=) };
+                        (JumpIfLtI, $i:ident) => { order_with_immediate!($i, Less, <, false) };
+                        (JumpIfLeI, $i:ident) => { order_with_immediate!($i, LessOrEqual, <=, false) };
+                        (JumpIfGtI, $i:ident) => { order_with_immediate!($i, Less, >, true) };
+                        (JumpIfGeI, $i:ident) => { order_with_immediate!($i, LessOrEqual, >=, true) };
+
+                        (Loop, $i:ident) => {{
+                            self.meter.charge($i.y() as usize);
+                            go_on_at!(pc.jump($i.x()))
+                        }};
+                        (Charge, $i:ident) => {{
+                            self.meter.charge($i.y() as usize);
+                            go_on_at!(pc.next())
+                        }};
+                        (ForPrepare, $i:ident) => {{
+                            let a = $i.a();
+                            match (r![a].as_integer(), r![a, +1].as_integer(), r![a, +2].as_integer()) {
+                                (Some(start), Some(limit), Some(step)) if step != 0 => match last_pass(start, limit, step) {
+                                    Some(last) => r![a, +1] = last.into(),
+                                    None => go_to!(pc.jump($i.x())),
+                                },
+                                _ => slowly!(prepare_for(register = a)),
+                            }
+                        }};
+                        (ForLoop, $i:ident) => {{
+                            let goes_on = quick::advance(block_mut(registers, $i.a().into()));
+                            self.meter.charge($i.y() as usize);
+                            if goes_on { go_on_at!(pc.jump($i.x())) } else { go_on_at!(pc.next()) }
+                        }};
+                        (IterPrepare, $i:ident) => {{
+                            let [iterator, state, control, closing] = block_mut(registers, $i.a().into());
+                            if closing.is_true() {
+                                slowly!(prepare_closing_for(register = $i.a()))
+                            }
+                            if iterator.is(Intrinsic::Next.into()) && state.as_table().is_some() && control.is_nil() {
+                                *closing = Value::cursor(0);
+                            }
                             go_to!(pc.jump($i.x()))
-                        }
-                    }};
-                    (JumpIfIs, $i:ident) => { jump_if!($i, r![$i.a()].tag() == Value::literal($i.b(), 0).tag()) };
-                    (JumpIfEq, $i:ident) => {{
-                        let (left, right) = (r![$i.a()], r![$i.b()]);
-                        match quick::equality(space, left, right) {
-                            Some(equal) => jump_if!($i, equal),
-                            None => slowly!(compare(relation = Relation::Equal, left = left, right = right, expected = $i.c() != 0)),
-                        }
-                    }};
-                    (JumpIfEqI, $i:ident) => {
-                        match r![$i.a()].as_integer() {
-                            Some(integer) => jump_if!($i, integer == $i.immediate()),
-                            None => jump_if!($i, r![$i.a()].as_float() == Some($i.immediate() as f64)),
-                        }
-                    };
-                    (JumpIfEqString, $i:ident) => { jump_if!($i, r![$i.a()].is($i.field().name.into())) };
-                    (JumpIfLt, $i:ident) => { order!($i, Less, <) };
-                    (JumpIfLe, $i:ident) => { order!($i, LessOrEqual, <=) };
-                    (JumpIfLtI, $i:ident) => { order_with_immediate!($i, Less, <, false) };
-                    (JumpIfLeI, $i:ident) => { order_with_immediate!($i, LessOrEqual, <=, false) };
-                    (JumpIfGtI, $i:ident) => { order_with_immediate!($i, Less, >, true) };
-                    (JumpIfGeI, $i:ident) => { order_with_immediate!($i, LessOrEqual, >=, true) };
-
-                    (Loop, $i:ident) => {{
-                        self.meter.charge($i.y() as usize);
-                        go_on_at!(pc.jump($i.x()))
-                    }};
-                    (Charge, $i:ident) => {{
-                        self.meter.charge($i.y() as usize);
-                        go_on_at!(pc.next())
-                    }};
-                    (ForPrepare, $i:ident) => {{
-                        let a = $i.a();
-                        match (r![a].as_integer(), r![a, +1].as_integer(), r![a, +2].as_integer()) {
-                            (Some(start), Some(limit), Some(step)) if step != 0 => match last_pass(start, limit, step) {
-                                Some(last) => r![a, +1] = last.into(),
-                                None => go_to!(pc.jump($i.x())),
-                            },
-                            _ => slowly!(prepare_for(register = a)),
-                        }
-                    }};
-                    (ForLoop, $i:ident) => {{
-                        let goes_on = quick::advance(block_mut(registers, $i.a().into()));
-                        self.meter.charge($i.y() as usize);
-                        if goes_on { go_on_at!(pc.jump($i.x())) } else { go_on_at!(pc.next()) }
-                    }};
-                    (IterPrepare, $i:ident) => {{
-                        let [iterator, state, control, closing] = block_mut(registers, $i.a().into());
-                        if closing.is_true() {
-                            slowly!(prepare_closing_for(register = $i.a()))
-                        }
-                        if iterator.is(Intrinsic::Next.into()) && state.as_table().is_some() && control.is_nil() {
-                            *closing = Value::cursor(0);
-                        }
-                        go_to!(pc.jump($i.x()))
-                    }};
-                    (IterNext, $i:ident) => {{
-                        self.meter.charge($i.y() as usize);
-                        let [iterator, state, control, cursor] = block_mut(registers, $i.a().into());
-                        if cursor.tag() == Tag::CURSOR {
-                            match state.table().next(space, cursor.bits() as u32) {
-                                Next::Pair(key, value, position) => {
-                                    *cursor = Value::cursor(position);
-                                    pass!($i, key, value)
+                        }};
+                        (IterNext, $i:ident) => {{
+                            self.meter.charge($i.y() as usize);
+                            let [iterator, state, control, cursor] = block_mut(registers, $i.a().into());
+                            if cursor.tag() == Tag::CURSOR {
+                                match state.table().next(space, cursor.bits() as u32) {
+                                    Next::Pair(key, value, position) => {
+                                        *cursor = Value::cursor(position);
+                                        pass!($i, key, value)
+                                    }
+                                    Next::Gap(position) => {
+                                        *cursor = Value::cursor(position);
+                                        self.meter.charge(Table::GAP as usize / 2);
+                                        go_on_at!(pc)
+                                    }
+                                    Next::End => go_on_at!(pc.next().next()),
                                 }
-                                Next::Gap(position) => {
-                                    *cursor = Value::cursor(position);
-                                    self.meter.charge(Table::GAP as usize / 2);
-                                    go_on_at!(pc)
+                            }
+                            if iterator.is(Intrinsic::IpairsStep.into())
+                                && let Some(table) = state.as_table()
+                                && let Some(index) = control.as_integer().map(|index| index.wrapping_add(1))
+                            {
+                                if let Some(value) = quick::present(space, table.item(space, index)) {
+                                    *control = index.into();
+                                    pass!($i, index.into(), value)
                                 }
-                                Next::End => go_on_at!(pc.next().next()),
+                                if table.ends_before(space, index) {
+                                    go_on_at!(pc.next().next())
+                                }
                             }
-                        }
-                        if iterator.is(Intrinsic::IpairsStep.into())
-                            && let Some(table) = state.as_table()
-                            && let Some(index) = control.as_integer().map(|index| index.wrapping_add(1))
-                        {
-                            if let Some(value) = quick::present(space, table.item(space, index)) {
-                                *control = index.into();
-                                pass!($i, index.into(), value)
+                            if let Some(callee) = iterator.as_closure()
+                                && callee.fixed_arity(space).is_some_and(|parameters| parameters <= 2)
+                            {
+                                let (a, call) = ($i.a().wrapping_add(4), [*iterator, *state, *control]);
+                                [r![a], r![a, +1], r![a, +2]] = call;
+                                enter!(callee, a, $i.c(), a);
                             }
-                            if table.ends_before(space, index) {
-                                go_on_at!(pc.next().next())
+                            slowly!(call_iterator(register = $i.a(), count = $i.c()))
+                        }};
+                        (IterLoop, $i:ident) => {{
+                            let control = r![$i.a(), +4];
+                            if !control.is_nil() {
+                                r![$i.a(), +2] = control;
+                                go_to!(pc.jump($i.x()))
                             }
-                        }
-                        slowly!(call_iterator(register = $i.a(), count = $i.c()))
-                    }};
-                    (IterLoop, $i:ident) => {{
-                        let control = r![$i.a(), +4];
-                        if !control.is_nil() {
-                            r![$i.a(), +2] = control;
-                            go_to!(pc.jump($i.x()))
-                        }
-                    }};
-                    (MarkClose, $i:ident) => { slowly!(mark_to_close(register = $i.a())) };
-                    (Close, $i:ident) => {
-                        if self.thread.marked.last().is_some_and(|&slot| slot as usize >= self.base + usize::from($i.a())) {
-                            slowly!(close_from(register = $i.a()))
-                        }
-                    };
+                        }};
+                        (MarkClose, $i:ident) => { slowly!(mark_to_close(register = $i.a())) };
+                        (Close, $i:ident) => {
+                            if self.thread.marked.last().is_some_and(|&slot| slot as usize >= self.base + usize::from($i.a())) {
+                                slowly!(close_instruction(at = pc))
+                            }
+                        };
 
-                    (Call, $i:ident) => { call!($i, r![$i.callee()]) };
-                    (CallUp, $i:ident) => { call!($i, up!($i.callee())) };
-                    (TailCall, $i:ident) => {{
-                        self.meter.charge($i.y() as usize);
-                        let Some(callee) = r![$i.a()].as_closure() else { break 'library };
-                        if arguments_fit!($i, callee)
-                            && let Some(frame) = self.thread.frames.last_mut().filter(|frame| !frame.has(Frame::VARARG))
-                        {
-                            let (a, parameters) = ($i.a(), callee.fixed_arity(space).unwrap_or(0));
-                            for index in 0..parameters {
-                                r![index] = r![a.wrapping_add(index), +1];
-                                quick::keep_apart();
+                        (Call, $i:ident) => { call!($i, r![$i.callee()]) };
+                        (CallUp, $i:ident) => { call!($i, up!($i.callee())) };
+                        (TailCall, $i:ident) => {{
+                            self.meter.charge($i.y() as usize);
+                            let Some(callee) = r![$i.a()].as_closure() else { break 'library };
+                            if arguments_fit!($i, callee)
+                                && let Some(frame) = self.thread.frames.last_mut().filter(|frame| !frame.has(Frame::VARARG))
+                            {
+                                let (a, parameters) = ($i.a(), callee.fixed_arity(space).unwrap_or(0));
+                                for index in 0..parameters {
+                                    r![index] = r![a.wrapping_add(index), +1];
+                                    quick::keep_apart();
+                                }
+                                (frame.function, self.closure) = (callee.word(), callee);
+                                frame.set(Frame::TAIL);
+                                self.meter.charge(usize::from(parameters) / 4);
+                                go_on_at!(callee.entry(space))
                             }
-                            (frame.function, frame.flags, self.closure) = (callee.word(), Frame::TAIL, callee);
-                            self.meter.charge(usize::from(parameters) / 4);
-                            go_on_at!(callee.entry(space))
-                        }
-                        slowly!(call_instruction(at = pc))
-                    }};
-                    (Return0, $i:ident) => {{
-                        self.meter.charge($i.y() as usize);
-                        return_few!(0, Value::NIL);
-                        slowly!(return_from_lua(first = 0, count = 0))
-                    }};
-                    (Return1, $i:ident) => {{
-                        self.meter.charge($i.y() as usize);
-                        return_few!(1, r![$i.a()]);
-                        slowly!(return_one(register = $i.a()))
-                    }};
-                    (Return, $i:ident) => {{
-                        self.meter.charge($i.y() as usize);
-                        let (a, count) = (usize::from($i.a()), usize::from($i.b()));
-                        let count = if $i.b() == OPEN { self.thread.top - self.base - a } else { count };
-                        if count == 1 {
+                            slowly!(call_instruction(at = pc))
+                        }};
+                        (Return0, $i:ident) => {{
+                            self.meter.charge($i.y() as usize);
+                            return_few!(0, Value::NIL);
+                            slowly!(return_from_lua(first = 0, count = 0))
+                        }};
+                        (Return1, $i:ident) => {{
+                            self.meter.charge($i.y() as usize);
                             return_few!(1, r![$i.a()]);
-                        } else if let [.., caller, callee] = self.thread.frames[..]
-                            && let Then::Registers { count: wanted @ (2..=FEW | OPEN), .. } = callee.then
-                            && count <= usize::from(FEW)
-                            && !callee.has(Frame::VARARG)
-                        {
-                            let (to, wanted) = (self.base - 1, if wanted == OPEN { count } else { wanted.into() });
-                            quick::place(&mut self.thread.stack, self.base + a, count, to, wanted);
+                            slowly!(return_one(register = $i.a()))
+                        }};
+                        (Return, $i:ident) => {{
+                            self.meter.charge($i.y() as usize);
+                            let (a, count) = (usize::from($i.a()), usize::from($i.b()));
+                            let count = if $i.b() == OPEN { self.thread.top - self.base - a } else { count };
+                            if count == 1 {
+                                return_few!(1, r![$i.a()]);
+                            } else if let [.., caller, callee] = self.thread.frames[..]
+                                && let Some((wanted @ (2..=FEW | OPEN), _)) = callee.registers_wanted()
+                                && count <= usize::from(FEW)
+                                && !callee.has(Frame::VARARG)
+                            {
+                                let (to, wanted) = (self.base - 1, if wanted == OPEN { count } else { wanted.into() });
+                                quick::place(&mut self.thread.stack, self.base + a, count, to, wanted);
+                                self.thread.top = to + wanted;
+                                self.meter.charge(wanted / 2);
+                                return_to!(caller);
+                                go_on_at!(caller.pc())
+                            }
+                            slowly!(return_from_lua(first = $i.a(), count = $i.b()))
+                        }};
+                        (Vararg, $i:ident) => {{
+                            let (to, extras) = (self.base + usize::from($i.a()), self.thread.stack[self.base - 1].bits() as usize);
+                            let wanted = if $i.c() == OPEN { extras } else { $i.c().into() };
+                            if wanted > usize::from(FEW) || to + wanted > self.thread.stack.len() {
+                                slowly!(vararg(register = $i.a(), wanted = $i.c()))
+                            }
+                            quick::place(&mut self.thread.stack, self.base - 1 - extras, extras, to, wanted);
                             self.thread.top = to + wanted;
                             self.meter.charge(wanted / 2);
-                            return_to!(caller);
-                            go_on_at!(caller.pc())
-                        }
-                        slowly!(return_from_lua(first = $i.a(), count = $i.b()))
-                    }};
-                    (Vararg, $i:ident) => {{
-                        let (to, extras) = (self.base + usize::from($i.a()), self.thread.stack[self.base - 1].bits() as usize);
-                        let wanted = if $i.c() == OPEN { extras } else { $i.c().into() };
-                        if wanted > usize::from(FEW) || to + wanted > self.thread.stack.len() {
-                            slowly!(vararg(register = $i.a(), wanted = $i.c()))
-                        }
-                        quick::place(&mut self.thread.stack, self.base - 1 - extras, extras, to, wanted);
-                        self.thread.top = to + wanted;
-                        self.meter.charge(wanted / 2);
-                        registers = window(&mut self.thread.stack, self.base as u32);
-                    }};
-                }
+                            registers = window(&mut self.thread.stack, self.base as u32);
+                        }};
+                    }
 
                     macro_rules! dispatch {
-                    (
-                        [$($op:ident)+]
-                        $($form:ident = $first:ident $(($first_c:tt))? $(, $second:ident $(($second_c:tt))?)?;)+
-                    ) => {{
-                        let i = pc.fetch_ahead(space);
-                        match i.opcode() {
-                            $($op => {
-                                execute!($op, i);
-                                quick::keep_apart();
-                            })+
-                            $(form::$form => {
-                                $(let i = i.knowing_c($first_c);)?
-                                execute!($first, i);
-                                $(
-                                    let i = pc.fetch_second(space) $(.knowing_c($second_c))?;
-                                    pc = pc.next();
-                                    execute!($second, i);
-                                )?
-                                quick::keep_apart();
-                            })+
-                            // Naming every byte, where `_` would do, spares the jump table its range check.
-                            #[expect(unreachable_patterns, clippy::manual_range_patterns)]
-                            seq_macro::seq!(BYTE in 0..=255 { #(| BYTE)* }) => corrupt(),
-                        }
-                    }};
-                }
+                        (
+                            [$($op:ident)+]
+                            $($form:ident = $first:ident $(($first_c:tt))? $(, $second:ident $(($second_c:tt))?)?;)+
+                        ) => {{
+                            let i = pc.fetch_ahead(space);
+                            match i.opcode() {
+                                $($op => {
+                                    execute!($op, i);
+                                    quick::keep_apart();
+                                })+
+                                $(form::$form => {
+                                    $(let i = i.knowing_c($first_c);)?
+                                    execute!($first, i);
+                                    $(
+                                        let i = pc.fetch_second(space) $(.knowing_c($second_c))?;
+                                        pc = pc.next();
+                                        execute!($second, i);
+                                    )?
+                                    quick::keep_apart();
+                                })+
+                                // Naming every byte, where `_` would do, spares the jump table its range check.
+                                #[expect(unreachable_patterns, clippy::manual_range_patterns)]
+                                seq_macro::seq!(BYTE in 0..=255 { #(| BYTE)* }) => corrupt(),
+                            }
+                        }};
+                    }
                     with_forms!(dispatch [
                         Move Load LoadString LoadNil GetUp NewCell GetCell SetCell GetUpCell SetUpCell Closure
                         GetIndex GetUpIndex GetItem GetField GetUpField Method
@@ -699,36 +702,27 @@ impl Machine {
 
                 // A call of something other than a Lua function, with that in `R[a]`.
                 let i = pc.fetch(space);
-                let (a, function) = (i.a(), r![i.a()]);
+                let (function, first) = (r![i.a()], usize::from(i.a()) + 1);
                 if function.tag() == Tag::NATIVE
-                    && let Some(shortcut) =
-                        self.natives.get(function.bits() as usize).and_then(|native| native.shortcut)
+                    && let Some(native) = self.natives.get(function.bits() as usize)
+                    && let Some(shortcut) = native.shortcut
                     && let Some(count) = argument_count!(i)
-                    && let Some(arguments) =
-                        registers.get(usize::from(a) + 1..usize::from(a) + 1 + usize::from(count))
-                {
-                    let (given, is_due) = aside!((
+                    && let Some(arguments) = registers.get(first..first + usize::from(count))
+                    && let (Some(given), is_due) = aside!((
                         shortcut(&mut self.heap, &mut self.meter, arguments, &mut results),
                         self.heap.is_due()
-                    ));
-                    if let Some(given) = given {
-                        let i = pc.fetch(space);
-                        let a = i.destination();
-                        if i.c() == 1 && given > 0 {
-                            r![a] = results[0];
-                        } else {
-                            self.thread.top = self.base + usize::from(a) + usize::from(given);
-                            quick::spread(
-                                &results,
-                                given,
-                                registers,
-                                a,
-                                if i.c() == OPEN { given } else { i.c() },
-                            );
-                        }
-                        self.meter.charge(2);
-                        go_to!(pc.next(), unless self.meter.is_spent() | is_due)
+                    ))
+                {
+                    let i = pc.fetch(space);
+                    let (destination, wanted) = (i.destination(), i.c());
+                    if wanted == 1 && given > 0 {
+                        r![destination] = results[0];
+                    } else {
+                        self.thread.top = self.base + usize::from(destination) + usize::from(given);
+                        quick::spread(&results, given, registers, destination, wanted);
                     }
+                    self.meter.charge(2);
+                    go_to!(pc.next(), unless self.meter.is_spent() | is_due)
                 }
                 self.thread.frame_mut().pc = pc.next().word();
                 break self.call_instruction(pc);

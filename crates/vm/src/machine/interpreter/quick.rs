@@ -1,9 +1,11 @@
 //! The common cases of instructions, as functions of the little that they need.
 
-use moonpen_compiler::{CaptureSource, Operator};
+use std::cmp::Ordering;
+
+use moonpen_compiler::{CaptureSource, OPEN, Operator, whole_modulo};
 
 use super::Registers;
-use crate::heap::{Closure, Code, Event, Heap, Slot, Space, Table, Tag, Value};
+use crate::heap::{Closure, Code, Event, Heap, Slot, Space, Str, Table, Tag, Value};
 use crate::machine::MOST_RESULTS;
 use crate::meter::Meter;
 
@@ -26,8 +28,11 @@ pub fn on_integers(operator: Operator, left: i64, right: i64) -> Option<Value> {
 
 #[inline(always)]
 pub fn on_floats(operator: Operator, left: f64, right: f64) -> Option<Value> {
-    let is_slow = operator == Operator::Mod || operator == Operator::Pow && right != 2.0;
-    if is_slow { None } else { operator.on_floats(left, right).map(Value::from) }
+    match operator {
+        Operator::Mod => whole_modulo(left, right).map(Value::from),
+        Operator::Pow if right != 2.0 => None,
+        _ => operator.on_floats(left, right).map(Value::from),
+    }
 }
 
 /// The bits of two values that have these tags. They are read only then, straight into the right kind of register.
@@ -69,11 +74,18 @@ pub fn untied_mixed(left: &Value, right: &Value) -> Option<(f64, f64)> {
     (left != right).then_some((left, right))
 }
 
+/// The order of two strings, if their first eight bytes differ.
+#[inline(always)]
+pub fn order_by_start(space: &Space, left: Str, right: Str) -> Option<Ordering> {
+    Some(left.prefix(space).cmp(&right.prefix(space))).filter(|order| order.is_ne())
+}
+
 /// Whether two values are equal, unless that takes more than a look at them.
 #[inline(always)]
 pub fn equality(space: &Space, left: Value, right: Value) -> Option<bool> {
     if left.tag() != right.tag() {
-        return (left.as_number().is_none() || right.as_number().is_none()).then_some(false);
+        // Only an integer and a float can be equal, and only if rounding the integer makes them so.
+        return mixed(&left, &right).is_none_or(|(left, right)| left != right).then_some(false);
     }
     match left.tag() {
         Tag::FLOAT => Some(left.as_float() == right.as_float()),
@@ -96,7 +108,7 @@ pub fn clear(registers: &mut Registers, first: u8, count: u8) {
 /// Puts `wanted` of the `given` results in the registers from `first` on, with nil for those that are missing.
 #[inline(always)]
 pub fn spread(results: &[Value; MOST_RESULTS], given: u8, registers: &mut Registers, first: u8, wanted: u8) {
-    for offset in 0..wanted {
+    for offset in 0..if wanted == OPEN { given } else { wanted } {
         let result = if offset < given { results[usize::from(offset) % MOST_RESULTS] } else { Value::NIL };
         registers[usize::from(first.wrapping_add(offset))] = result;
         keep_apart();
