@@ -146,11 +146,13 @@ impl Meter {
         self.left -= fuel as i64;
     }
 
-    /// Brings the next look at the clock closer without using fuel, for work whose amount is not repeatable.
+    /// Brings the next look at the clock and the end of the slice closer without using fuel, for work whose amount is
+    /// not repeatable or not the script's doing.
     #[inline(always)]
     pub fn hurry(&mut self, work: usize) {
         self.left -= work as i64;
         self.used_at_zero -= work as i64;
+        self.slice_fuel_end = self.slice_fuel_end.saturating_sub(work as u64);
     }
 
     #[inline(always)]
@@ -225,7 +227,7 @@ impl Meter {
 
     fn renew(&mut self) {
         let used = self.fuel();
-        let end = self.budgets.fuel.unwrap_or(u64::MAX).min(self.slice_fuel_end - 1);
+        let end = self.budgets.fuel.unwrap_or(u64::MAX).min(self.slice_fuel_end.saturating_sub(1));
         self.left = end.saturating_sub(used).min(self.largest_allowance) as i64;
         self.used_at_zero = used as i64 + self.left;
     }

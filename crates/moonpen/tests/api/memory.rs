@@ -166,3 +166,21 @@ fn captured_output_counts_until_the_next_call() {
     assert!(sandbox.take_output().len() < 5 << 18);
     assert_eq!(sandbox.run("return #('x'):rep(900000)").unwrap(), [Value::Integer(900_000)]);
 }
+
+#[test]
+fn a_slice_of_fuel_ends_while_the_heap_grows() {
+    let program = Program::compile("=large", "return #('x'):rep(40e6)").unwrap();
+    let mut sandbox = with_memory(64 << 20);
+    sandbox.start(&program, &[]);
+    let mut unpaid_pauses = 0;
+    loop {
+        let before = sandbox.usage().fuel;
+        if let Step::Finished(values) = sandbox.resume(Slice::fuel(10_000)).unwrap() {
+            assert_eq!(values, [Value::Integer(40_000_000)]);
+            break;
+        }
+        unpaid_pauses += usize::from(sandbox.usage().fuel == before);
+    }
+    // Touching new memory costs no fuel, and a slice may touch no more than a few hundred kilobytes of it.
+    assert!(unpaid_pauses >= 100, "{unpaid_pauses}");
+}
