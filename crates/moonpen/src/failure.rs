@@ -58,9 +58,9 @@ pub(crate) fn outcome(ending: Ending, traceback: Traceback, setting: &Setting) -
 }
 
 pub(crate) fn syntax_error(message: String, location: Option<Location>) -> Error {
-    let place = location.clone();
+    let (text, place) = (message.clone(), location.clone());
     Error::new(ErrorCode::SyntaxError, message)
-        .with_help(move || help::for_syntax_error(&place?))
+        .with_help(move || help::for_syntax_error(&text, &place?))
         .at(location, Vec::new())
 }
 

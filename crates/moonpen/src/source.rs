@@ -78,11 +78,11 @@ pub(crate) fn start_of(chunk_name: &[u8], text: &[u8]) -> Result<usize, Error> {
 /// How many bytes come before the Lua, or why there is none. The end of a skipped line stays, to keep line numbers.
 pub(crate) fn preamble(text: &[u8], is_file: bool) -> Result<usize, &'static str> {
     let rest = without_mark(text)?;
-    if rest.starts_with(b"\x1bL") {
-        return Err("this is Lua bytecode, which is not accepted; use its source");
-    }
     let is_skipped = rest.starts_with(if is_file { b"#" } else { b"#!" });
     let skipped = if is_skipped { rest.find_byteset(b"\r\n").unwrap_or(rest.len()) } else { 0 };
+    if rest[skipped..].trim_ascii_start().starts_with(b"\x1bL") {
+        return Err("this is Lua bytecode, which is not accepted; use its source");
+    }
     Ok(text.len() - rest.len() + skipped)
 }
 

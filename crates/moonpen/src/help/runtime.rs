@@ -3,16 +3,23 @@
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use moonpen_vm::Library;
+use moonpen_vm::{Library, Lookup};
 
 use super::habits::instead_of;
 use super::nearest::nearest;
+use super::syntax::for_syntax_error;
 use super::{is_name_byte, last_name};
 use crate::location::Location;
 use crate::modules::Modules;
 
 /// The most strings of a program that are searched for a name.
 const MOST_STRINGS: usize = 8000;
+
+/// The largest module that is compiled again for the sake of advice, and the most source that is searched.
+const MOST_SOURCE: usize = 1 << 20;
+
+const NO_MODULES: &str =
+    "this sandbox has no modules; give it a folder with `--modules` (`Builder::module_dir` in the library)";
 
 /// What is known of an error that a script raised.
 pub(crate) struct Clues {
@@ -27,6 +34,12 @@ pub(crate) struct Clues {
 /// survives a rethrow from `pcall` or a coroutine.
 pub(crate) fn for_runtime_error(clues: &Clues) -> Option<String> {
     let first_line = clues.message.lines().next()?;
+    if let Some((_, rest)) = first_line.split_once("' from file '") {
+        return for_malformed_module(rest.strip_suffix("':")?, clues);
+    }
+    if first_line.contains("cannot open ") && first_line.ends_with(": No such file or directory") {
+        return clues.modules.is_empty().then(|| NO_MODULES.into());
+    }
     if let Some((_, rest)) = first_line.split_once("module '") {
         return for_module(rest.strip_suffix("' not found:")?, clues);
     }
@@ -37,6 +50,7 @@ pub(crate) fn for_runtime_error(clues: &Clues) -> Option<String> {
         ("global", name) => for_global(name, clues),
         ("field", name) => for_member(&owner_of(name, clues).unwrap_or_default(), name, clues),
         ("method", name) => for_method(name, clues),
+        ("local" | "upvalue", name) => for_alias(name, clues),
         _ => None,
     }
 }
@@ -76,9 +90,26 @@ fn for_global(name: &str, clues: &Clues) -> Option<String> {
     let globals = clues.globals.iter().map(String::as_str);
     let member =
         || clues.library.names().find(|full| full.split_once('.').is_some_and(|(_, own)| own == name));
+    if name == "input" {
+        return Some("`input` is set by `--input FILE` (`Call::json_global` in the library)".into());
+    }
     for_absent(name, &clues.library)
-        .or_else(|| suggest(name, globals.chain(own_names(clues))))
         .or_else(|| member().map(|full| format!("did you mean `{full}`?")))
+        .or_else(|| suggest(name, globals.chain(own_names(clues))))
+}
+
+/// Scripts for Lua 5.1 often start with `local unpack = unpack` or `local getn = table.getn`.
+fn for_alias(name: &str, clues: &Clues) -> Option<String> {
+    let source = clues.location.as_ref()?.program()?.source();
+    let (_, rest) = source[..source.len().min(MOST_SOURCE)].split_once_str(&format!("local {name} = "))?;
+    let path = rest.split(|byte| !is_name_byte(byte) && *byte != b'.').next()?.to_str().ok()?;
+    match path.split_once('.') {
+        Some((owner, member)) if members(&Library::standard(), owner).next().is_some() => {
+            let is_present = members(&clues.library, owner).any(|own| own == member);
+            if is_present { None } else { for_member(owner, member, clues) }
+        }
+        _ => for_absent(path, &clues.library),
+    }
 }
 
 /// The name before `.field` in the line that failed.
@@ -108,8 +139,22 @@ fn for_method(name: &str, clues: &Clues) -> Option<String> {
     suggest(name, own_names(clues).chain(members(&clues.library, "string")))
         .or_else(|| for_absent(&format!("string.{name}"), &clues.library))
         .or_else(|| {
+            instead_of(&format!("table.{name}"))
+                .map(|advice| format!("there is no method `{name}`: {advice}"))
+        })
+        .or_else(|| {
             of_table().then(|| format!("tables have no methods of their own: use `table.{name}(t, ...)`"))
         })
+}
+
+/// `require` passes on only the text of a syntax error, so its place has to be found again.
+fn for_malformed_module(path: &str, clues: &Clues) -> Option<String> {
+    let Lookup::Found(text) = clues.modules.find(path.as_bytes(), MOST_SOURCE) else { return None };
+    let error = moonpen_compiler::compile(&text, path.as_bytes()).err()?;
+    for_syntax_error(
+        &error.message.to_str_lossy(),
+        &Location::in_text(path.as_bytes(), Arc::new(text), error.line, error.span),
+    )
 }
 
 fn for_module(name: &str, clues: &Clues) -> Option<String> {
@@ -125,7 +170,6 @@ fn for_module(name: &str, clues: &Clues) -> Option<String> {
     let tables = clues.library.names().filter_map(|name| Some(name.split_once('.')?.0));
     let candidates =
         files.iter().map(|file| file.trim_end_matches(".lua")).chain(tables.filter(|_| parent.is_empty()));
-    let none = "this sandbox has no modules; give it a folder with `--modules` (`Builder::module_dir` in the library)";
     let found = nearest(last, candidates).map(|found| format!("did you mean `{parent}{found}`?"));
-    found.or_else(|| clues.modules.is_empty().then(|| none.into()))
+    found.or_else(|| clues.modules.is_empty().then(|| NO_MODULES.into()))
 }

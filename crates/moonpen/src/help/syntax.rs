@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::last_name;
+use super::{is_name_byte, last_name};
 use crate::location::Location;
 
 /// How far before the offending token a habit is looked for.
@@ -25,7 +25,19 @@ const TOKENS: &[(&str, &str)] = &[
 
 const NO_TYPES: &str = "Lua 5.4 has no type annotations: leave them out";
 
-pub(crate) fn for_syntax_error(location: &Location) -> Option<String> {
+const FIELDS: &str = "a table's fields are written `{name = value}` or `{[\"name\"] = value}`";
+
+/// Whether a line stops inside the condition that it starts with.
+fn is_condition(line: &[u8]) -> bool {
+    let mut words = line.split(|byte| !is_name_byte(byte)).filter(|word| !word.is_empty());
+    matches!(words.next(), Some(b"if" | b"elseif" | b"while"))
+        && !words.any(|word| matches!(word, b"then" | b"do"))
+}
+
+pub(crate) fn for_syntax_error(message: &str, location: &Location) -> Option<String> {
+    if message.contains("no visible label 'continue'") {
+        return Some("put the label `::continue::` at the end of the loop's body".into());
+    }
     let (before, rest) = location.around_token()?;
     let before = &before[before.len().saturating_sub(REACH)..];
     let line = before.rsplit(|byte| b"\r\n".contains(byte)).next().unwrap_or_default();
@@ -43,6 +55,10 @@ pub(crate) fn for_syntax_error(location: &Location) -> Option<String> {
         }
         (Some(b'&'), Some(b'&')) => "Lua writes `&&` as `and`",
         (Some(b'|'), Some(b'|')) => "Lua writes `||` as `or`",
+        (Some(b'*'), Some(b'*')) => "Lua writes `**` as `^`",
+        (Some(b'"' | b'\''), Some(b':')) if line.contains(&b'{') => FIELDS,
+        (_, Some(b'=')) if is_condition(line) && !line.ends_with(b"=") => "Lua compares with `==`",
+        (_, Some(b'[')) if line.trim_ascii_end().ends_with(b"=") => "a list is written `{1, 2, 3}`",
         (_, Some(b':')) if line.contains_str("local ") || line.contains_str("function") => NO_TYPES,
         _ if matches!(last_name(line), b"type" | b"export") && line.trim_ascii() == last_name(line) => {
             NO_TYPES

@@ -25,6 +25,10 @@ fn misspelt_names() {
             ("return ('x'):uper()", "`upper`"),
             ("local t = {} t:insert(1)", "`table.insert(t, ...)`"),
             ("coroutine.wrap(function() return tostrng(1) end)()", "`tostring`"),
+            ("insert({}, 1)", "`table.insert`"),
+            ("local add = table.insrt add({}, 1)", "`table.insert`"),
+            ("return input.n", "`--input FILE`"),
+            ("dofile 'other.lua'", "`--modules`"),
             ("require 'jsno'", "`json`"),
             ("require 'elsewhere'", "`--modules`"),
         ],
@@ -48,6 +52,14 @@ fn habits_of_other_dialects() {
         Sandbox::new,
         &[
             ("unpack {}", "`table.unpack`"),
+            ("local unpack = unpack; (function() unpack {} end)()", "`table.unpack`"),
+            ("local size = table.getn size {}", "`#t`"),
+            ("local t = {} t:push(1)", "`table.insert`"),
+            ("for _ = 1, 2 do goto continue end", "put the label"),
+            ("local t = {'a': 1}", "`{name = value}`"),
+            ("local t = [1, 2]", "`{1, 2, 3}`"),
+            ("if x = 1 then end", "`==`"),
+            ("return 2 ** 3", "`^`"),
             ("loadstring ''", "`load`"),
             ("setfenv(1, {})", "_ENV"),
             ("table.getn {}", "`#t`"),
@@ -72,6 +84,11 @@ fn habits_of_other_dialects() {
 }
 
 #[test]
+fn habits_in_a_module() {
+    assert_helps(|| Sandbox::builder().module("m.lua", "x += 1").build(), &[("require 'm'", "x = x + y")]);
+}
+
+#[test]
 fn what_another_preset_has() {
     assert_helps(
         || Sandbox::builder().library(Library::minimal()).build(),
@@ -86,7 +103,14 @@ fn what_another_preset_has() {
 
 #[test]
 fn no_advice_is_better_than_a_wild_guess() {
-    for script in ["frobnicate()", "local a = 1 return a + b", "error('x')", "x = = 1"] {
+    for script in [
+        "frobnicate()",
+        "local a = 1 return a + b",
+        "error('x')",
+        "x = = 1",
+        "if x then y = = 1 end",
+        "local f = math.sin f = nil f()",
+    ] {
         assert_eq!(failure(script).help(), None, "{script}");
     }
 }
