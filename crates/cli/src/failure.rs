@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use moonpen::{Error, ErrorCode};
 
 const WRONG_USAGE: u8 = 2;
+pub const DENIED_OR_CANCELLED: u8 = 4;
 
 pub struct Failure {
     pub error: Error,
@@ -37,7 +38,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
         let status = match error.code() {
             ErrorCode::BudgetExceeded => 3,
-            ErrorCode::CapabilityDenied | ErrorCode::Cancelled => 4,
+            ErrorCode::CapabilityDenied | ErrorCode::Cancelled => DENIED_OR_CANCELLED,
             ErrorCode::Internal => 70,
             _ => 1,
         };

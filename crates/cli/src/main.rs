@@ -6,6 +6,7 @@ mod console;
 mod diagnostic;
 mod escape;
 mod failure;
+mod interrupt;
 mod options;
 mod quantities;
 mod repl;

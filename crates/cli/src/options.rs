@@ -30,7 +30,7 @@ pub struct RunOptions {
     #[arg(long, value_name = "FILE")]
     pub input: Option<PathBuf>,
     /// Pause and resume after every N fuel, as a game loop would
-    #[arg(long, value_name = "N", value_parser = quantities::slice)]
+    #[arg(long, value_name = "N", value_parser = quantities::slice, allow_hyphen_values = true)]
     pub slice: Option<u64>,
     /// Print one JSON report in place of the output
     #[arg(long)]
@@ -46,22 +46,22 @@ pub struct RunOptions {
 #[command(next_help_heading = "Sandbox")]
 pub struct SandboxOptions {
     /// Work budget, such as 5000 or 1e9, or none [default: 1e9]
-    #[arg(long, value_name = "N", value_parser = quantities::fuel)]
+    #[arg(long, value_name = "N", value_parser = quantities::fuel, allow_hyphen_values = true)]
     fuel: Option<Liftable<u64>>,
     /// Running time, such as 100ms or 2s, or none; waits do not count [default: 30s]
-    #[arg(long, value_name = "D", value_parser = quantities::duration)]
+    #[arg(long, value_name = "D", value_parser = quantities::duration, allow_hyphen_values = true)]
     time: Option<Liftable<Duration>>,
     /// Elapsed time, waits included, or none [default: 60s]
-    #[arg(long, value_name = "D", value_parser = quantities::duration)]
+    #[arg(long, value_name = "D", value_parser = quantities::duration, allow_hyphen_values = true)]
     wall: Option<Liftable<Duration>>,
     /// Live memory [default: 64MiB]
-    #[arg(long, value_name = "S", value_parser = quantities::memory)]
+    #[arg(long, value_name = "S", value_parser = quantities::memory, allow_hyphen_values = true)]
     memory: Option<usize>,
     /// Printed and returned bytes [default: 16MiB]
-    #[arg(long, value_name = "S", value_parser = quantities::size)]
+    #[arg(long, value_name = "S", value_parser = quantities::size, allow_hyphen_values = true)]
     output: Option<usize>,
     /// Size of one chunk of source [default: 16MiB]
-    #[arg(long, value_name = "S", value_parser = quantities::size)]
+    #[arg(long, value_name = "S", value_parser = quantities::size, allow_hyphen_values = true)]
     source: Option<usize>,
     /// Which standard functions there are
     #[arg(long, value_name = "P", default_value = "standard")]
@@ -70,7 +70,7 @@ pub struct SandboxOptions {
     #[arg(long, value_name = "DIR")]
     modules: Vec<PathBuf>,
     /// Fix the random seed
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = quantities::count, allow_hyphen_values = true)]
     seed: Option<u64>,
     /// Fix the clock, such as 2030-01-31T12:00:00Z
     #[arg(long, value_name = "T", value_parser = quantities::moment)]
@@ -123,12 +123,14 @@ pub fn parse(words: &[OsString]) -> Result<Command, String> {
     })
 }
 
-/// After `-e CODE`, what looks like an unknown option is the script's first argument.
+/// After `-e CODE`, a word such as `-5` is the script's first argument. One such as `--fule` is not, or a misspelt
+/// limit would be dropped in silence.
 fn with_dashed_arguments(words: &[OsString]) -> Option<Command> {
     let lenient = Command::command()
         .mut_subcommand("run", |run| run.mut_arg("words", |words| words.allow_hyphen_values(true)));
     let command = Command::from_arg_matches(&lenient.try_get_matches_from(words).ok()?).ok()?;
-    matches!(command, Command::Run(RunOptions { code: Some(_), .. })).then_some(command)
+    let Command::Run(RunOptions { code: Some(_), words, .. }) = &command else { return None };
+    (!words.first()?.as_encoded_bytes().starts_with(b"--")).then_some(command)
 }
 
 fn one_line(error: &clap::Error) -> String {

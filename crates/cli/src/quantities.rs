@@ -11,7 +11,7 @@ fn liftable<T>(text: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<
     if text == "none" { Ok(None) } else { parse(text).map(Some).map_err(|reason| reason + ", or none") }
 }
 
-fn count(text: &str) -> Result<u64, String> {
+pub fn count(text: &str) -> Result<u64, String> {
     let is_whole = |number: &f64| number.fract() == 0.0 && (0.0..u64::MAX as f64).contains(number);
     let scientific = || text.parse().ok().filter(is_whole).map(|number| number as u64);
     text.parse().ok().or_else(scientific).ok_or("expected a whole number such as 5000 or 1e9".into())

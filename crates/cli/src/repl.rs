@@ -9,10 +9,10 @@ use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 
 use crate::console::Console;
-use crate::diagnostic;
 use crate::failure::Failure;
 use crate::options::SandboxOptions;
-use crate::run::{cancel_on_interrupt, refuse, unwritable};
+use crate::run::{refuse, unwritable};
+use crate::{diagnostic, interrupt};
 
 const NAME: &str = "=stdin";
 const HISTORY_ENTRIES: usize = 1000;
@@ -35,7 +35,7 @@ pub fn repl(options: &SandboxOptions) -> ExitCode {
         Ok(builder) => console.attach(builder).build(),
         Err(error) => return refuse(&Failure::of_setup(error), false),
     };
-    cancel_on_interrupt(&sandbox);
+    interrupt::cancels(&sandbox);
     Repl::new(sandbox, console).and_then(Repl::converse).unwrap_or_else(|error| {
         refuse(&Error::new(ErrorCode::HostError, format!("cannot read the entry: {error}")).into(), false)
     })

@@ -10,7 +10,7 @@ use moonpen::{Call, Error, ErrorCode, Sandbox, Slice, Source, Step, Table, Value
 use crate::console::Console;
 use crate::failure::Failure;
 use crate::options::RunOptions;
-use crate::{diagnostic, report};
+use crate::{diagnostic, interrupt, report};
 
 pub fn run(options: &RunOptions) -> ExitCode {
     let mut console = Console::default();
@@ -46,12 +46,6 @@ pub fn unwritable(error: &io::Error) -> Option<ExitCode> {
     (error.kind() != io::ErrorKind::BrokenPipe).then(|| refuse(&failure, false))
 }
 
-/// Makes Ctrl-C cancel the sandbox's call.
-pub fn cancel_on_interrupt(sandbox: &Sandbox) {
-    signal_hook::flag::register(signal_hook::consts::SIGINT, sandbox.canceller().into_flag())
-        .expect("any process may handle SIGINT");
-}
-
 /// A sandbox with the call started.
 fn prepare(options: &RunOptions, console: &Console) -> Result<Sandbox, Error> {
     let (builder, limits) = (options.sandbox.builder()?, options.sandbox.limits());
@@ -76,7 +70,8 @@ fn prepare(options: &RunOptions, console: &Console) -> Result<Sandbox, Error> {
         call = call.json_global("input", text).map_err(|error| bad_input(path, &error))?;
     }
     let mut sandbox = if options.json { builder } else { console.attach(builder) }.build();
-    cancel_on_interrupt(&sandbox);
+    interrupt::cancels(&sandbox);
+    interrupt::ends_process();
     sandbox.start_call(call);
     Ok(sandbox)
 }

@@ -21,6 +21,7 @@ fn all_after_the_script_is_for_the_script() {
     let (_folder, path) = file("print(#arg, arg[1], ...)");
     assert_prints(&[&path, "--json", "-e", "--"], "3\t--json\t--json\t-e\t--\n");
     assert_prints(&["-e", "print(arg[0], ...)", "-5", "--help"], "-e\t-5\t--help\n");
+    assert_prints(&["-e", "print(...)", "--", "--x"], "--x\n");
     assert_eq!(moonpen(&["run", "-", "-x"], "#!lua\nprint(...)").1, "-x\n");
 }
 
@@ -103,6 +104,11 @@ fn wrong_usage_gets_one_line() {
         (&["absent.lua"], "absent.lua"),
         (&[folder], folder),
         (&["--fule", "1", "a.lua"], "--fuel"),
+        (&["-e", "print(1)", "--fule", "1"], "--fuel"),
+        (&["--fuel", "-1", "-e", ""], "whole number"),
+        (&["--seed", "-1", "-e", ""], "whole number"),
+        (&["--time", "-1s", "-e", ""], "100ms"),
+        (&["--memory", "-1", "-e", ""], "64MiB"),
         (&["--fuel", "1.5", "-e", ""], "whole number"),
         (&["--time", "5", "-e", ""], "100ms"),
         (&["--memory", "4GiB", "-e", ""], "3GiB"),
@@ -129,4 +135,11 @@ fn the_examples_run() {
     let ran = run(&["--input", &example("order.json"), &example("order.lua")]);
     assert_eq!(ran.1, "{customer = \"Ada\", subtotal = 6250, discount = 625, total = 5625}\n");
     assert_eq!(run(&["--time", "50ms", &example("runaway.lua")]).0, 3);
+}
+
+#[test]
+fn bytecode_is_named_even_after_a_first_line() {
+    let (_folder, path) = file(b"#!lua\n\x1bLuaT\0");
+    let (status, _, error) = run(&[&path]);
+    assert!(status == 1 && error.contains("bytecode"), "{error}");
 }

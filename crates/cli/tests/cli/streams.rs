@@ -47,6 +47,14 @@ fn output_comes_while_the_script_runs_and_an_interrupt_cancels_it() {
 }
 
 #[test]
+fn an_interrupt_ends_a_run_whose_output_is_not_read() {
+    let mut child = script("io.write(('x'):rep(1 << 20)) while true do end").spawn().unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(4));
+}
+
+#[test]
 fn a_terminal_gets_control_characters_escaped() {
     let terminal = nix::pty::openpty(None, None).unwrap();
     let code = r"io.write('\27[2J\r\u{9b}\255\t\xc3') for _ = 1, 3e7 do end io.write('\xa9') return '\a'";
