@@ -49,6 +49,7 @@ pub fn compare(runners: &Runners, options: &Options) -> Result<Table> {
                 table.faults.push(format!("{name}: {:?}, not stopped by a limit", report.outcome));
             }
             let cost = ns_per_fuel(report);
+            cells.push(("longest slice ms".into(), report.longest_slice_ms.into()));
             cells.push(("ns/fuel".into(), cost.into()));
             cells.push(("fuel ratio".into(), cost.zip(plain_cost).map(|(cost, plain)| cost / plain).into()));
             cells.push(("resident MiB".into(), report.peak_resident_mib.into()));

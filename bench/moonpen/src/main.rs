@@ -1,16 +1,29 @@
 //! Moonpen, always with its limits on.
 #![forbid(unsafe_code)]
 
-use bench_protocol::{AMPLE_FUEL, AMPLE_TIME, Outcome, Runner};
-use moonpen::{Error, ErrorCode, Limits, Program, Sandbox, Value};
+use std::time::Duration;
 
-struct Moonpen(Sandbox);
+use bench_protocol::{AMPLE_FUEL, AMPLE_TIME, Outcome, Runner};
+use moonpen::{Error, ErrorCode, Limits, Program, Sandbox, Slice, Step, Value};
+
+/// A runaway script runs in slices of this much fuel, to show the longest step that it takes.
+const RUNAWAY_SLICE: u64 = 10_000;
+
+struct Moonpen {
+    sandbox: Sandbox,
+    slice: Slice,
+}
 
 impl Moonpen {
     fn call(&mut self, source: &str, args: &[String]) -> Result<Vec<Value>, Error> {
         let args: Vec<Value> = args.iter().map(|arg| Value::from(arg.as_str())).collect();
         let program = Program::compile("bench", source)?;
-        self.0.call(&program, &args)
+        self.sandbox.start(&program, &args);
+        loop {
+            if let Step::Finished(values) = self.sandbox.resume(self.slice)? {
+                return Ok(values);
+            }
+        }
     }
 }
 
@@ -24,7 +37,11 @@ impl Runner for Moonpen {
     }
 
     fn fuel(&self) -> Option<u64> {
-        Some(self.0.usage().fuel)
+        Some(self.sandbox.usage().fuel)
+    }
+
+    fn longest_slice(&self) -> Option<Duration> {
+        Some(self.sandbox.usage().longest_slice)
     }
 }
 
@@ -47,6 +64,7 @@ fn main() -> anyhow::Result<()> {
         if let Some(dir) = &job.module_dir {
             builder = builder.module_dir(dir)?;
         }
-        Ok(Moonpen(builder.build()))
+        let slice = job.deadline.map_or(Slice::WHOLE, |_| Slice::fuel(RUNAWAY_SLICE));
+        Ok(Moonpen { sandbox: builder.build(), slice })
     })
 }

@@ -64,12 +64,19 @@ pub struct Report {
     /// The time to compile and run `source`.
     pub ms: f64,
     pub fuel: Option<u64>,
+    pub longest_slice_ms: Option<f64>,
     pub peak_resident_mib: Option<f64>,
 }
 
 impl Report {
     pub fn new(outcome: Outcome, elapsed: Duration) -> Self {
-        Self { outcome, ms: elapsed.as_secs_f64() * 1e3, fuel: None, peak_resident_mib: None }
+        Self {
+            outcome,
+            ms: elapsed.as_secs_f64() * 1e3,
+            fuel: None,
+            longest_slice_ms: None,
+            peak_resident_mib: None,
+        }
     }
 }
 
@@ -79,6 +86,11 @@ pub trait Runner {
 
     /// The fuel that the last chunk used.
     fn fuel(&self) -> Option<u64> {
+        None
+    }
+
+    /// The longest that the last chunk ran without a pause.
+    fn longest_slice(&self) -> Option<Duration> {
         None
     }
 }
@@ -103,6 +115,7 @@ fn measure(runner: &mut impl Runner, job: &Job) -> Report {
     let outcome = runner.run(&job.source, &job.args);
     let mut report = Report::new(outcome, start.elapsed());
     report.fuel = runner.fuel();
+    report.longest_slice_ms = runner.longest_slice().map(|slice| slice.as_secs_f64() * 1e3);
     report.peak_resident_mib = peak_resident_mib();
     if let (Some(check), Outcome::Returned(_)) = (&job.check, &report.outcome) {
         report.outcome = runner.run(check, &job.args);

@@ -75,6 +75,7 @@ local environment = {
   emit = emit, pause = pause, drive = drive, closer = closer, proxy = proxy, object = object, audit = audit,
   try = function(...) emit(pcall(...)) end,
   pass = function(...) return ... end,
+  inert = function(value) if type(value) == "table" and getmetatable(value) ~= events then return {} end return value end,
   clip = function(text) return text:sub(1, 50) end,
   finite = function(number) return number - number == 0 and number or 0.5 end,
   I = 7, F = 2.5, S = "text", B = true, L = { 3, 1, 2 },
