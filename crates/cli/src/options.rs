@@ -97,6 +97,10 @@ impl SandboxOptions {
         }
     }
 
+    pub fn has_globals(&self) -> bool {
+        !matches!(self.preset, Preset::Empty)
+    }
+
     pub fn builder(&self) -> Result<Builder, Error> {
         let mut builder = Sandbox::builder().limits(self.limits()).library(match self.preset {
             Preset::Empty => Library::empty(),

@@ -60,10 +60,10 @@ fn prepare(options: &RunOptions, console: &Console) -> Result<Sandbox, Error> {
         (None, []) => return Err(invalid("no script: give a FILE, - for standard input, or -e CODE".into())),
     };
     let arguments = || words.iter().map(|word| word.as_encoded_bytes());
-    let mut call = Call::source(source)
-        .arguments(arguments())
-        .global("arg", Table::array(arguments()).with(0, name.as_encoded_bytes()))
-        .then_finalize();
+    let mut call = Call::source(source).arguments(arguments()).then_finalize();
+    if !words.is_empty() || options.sandbox.has_globals() {
+        call = call.global("arg", Table::array(arguments()).with(0, name.as_encoded_bytes()));
+    }
     if let Some(path) = &options.input {
         let text = read_input(path, limits.memory)
             .map_err(|error| invalid(format!("cannot read {}: {error}", path.display())))?;

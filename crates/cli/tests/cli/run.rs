@@ -37,6 +37,8 @@ fn options_shape_the_sandbox() {
     assert!(random("7") == random("7") && random("7") != random("8"));
 
     let (folder, path) = file("\u{feff}{\"n\": [1, 2]}");
+    assert_prints(&["--preset", "empty", "-e", "return _ENV"], "{}\n");
+    assert_prints(&["--preset", "empty", "-e", "return arg[1]", "given"], "given\n");
     assert_prints(&["--preset", "empty", "--input", &path, "-e", "return input.n[2]"], "2\n");
     std::fs::write(folder.path().join("m.lua"), "return 5").unwrap();
     assert_prints(&["--modules", folder.path().to_str().unwrap(), "-e", "return (require 'm')"], "5\n");

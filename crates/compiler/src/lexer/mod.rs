@@ -5,6 +5,7 @@ mod text;
 mod token;
 
 pub(crate) use token::Token;
+pub use token::is_reserved;
 
 use crate::error::SyntaxError;
 use crate::number::Number;

@@ -55,3 +55,8 @@ tokens! {
         Semicolon b";" Colon b":" DoubleColon b"::" Comma b"," Dot b"." Concat b".." Ellipsis b"..."
     }
 }
+
+/// Whether `text` is one of Lua's reserved words.
+pub fn is_reserved(text: &[u8]) -> bool {
+    Token::word(text).is_some()
+}

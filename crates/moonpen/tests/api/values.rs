@@ -23,6 +23,7 @@ fn values_come_back_as_they_went() {
 
 #[test]
 fn tables_show_their_contents() {
+    assert_eq!(shown("return { ['end'] = 1, ending = 2 }"), r#"{["end"] = 1, ending = 2}"#);
     assert_eq!(shown("local t = {} t[2] = 'b' t[1] = 'a' t[4] = 4.0 return t"), r#"{"a", "b", [4] = 4.0}"#);
     assert_eq!(
         shown(r#"return { ["a b"] = "\27\n\"é\255", [{ 1 }] = {} }"#),

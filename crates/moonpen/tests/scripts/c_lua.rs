@@ -39,6 +39,8 @@ pub struct Reference {
 impl Reference {
     pub fn new(name: &str, source: &str) -> mlua::Result<Reference> {
         let lua = Lua::new();
+        // A program that a grammar has let run away must fail its test, and not exhaust the machine.
+        lua.set_memory_limit(256 << 20)?;
         lua.load("function print(text) printed = text .. '\\n' end").exec()?;
         let chunk = lua.load(source).set_name(name).into_function()?;
         Ok(Reference { lua, chunk })

@@ -88,6 +88,7 @@ fn as_name(key: &Value) -> Option<&str> {
     key.as_str().filter(|name| {
         name.starts_with(|first: char| !first.is_ascii_digit())
             && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            && !moonpen_compiler::is_reserved(name.as_bytes())
     })
 }
 

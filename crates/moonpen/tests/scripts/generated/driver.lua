@@ -71,11 +71,16 @@ local function audit(t)
   emit(keys, digest)
 end
 
+-- A link in a chain of `__call` values becomes an argument. A program that called it again would never end.
+local function disarm(first)
+  if type(first) == "table" and rawget(getmetatable(first) or first, "is_link") then setmetatable(first, nil) end
+end
+
 local environment = {
+  disarm = disarm,
   emit = emit, pause = pause, drive = drive, closer = closer, proxy = proxy, object = object, audit = audit,
   try = function(...) emit(pcall(...)) end,
   pass = function(...) return ... end,
-  inert = function(value) if type(value) == "table" and getmetatable(value) ~= events then return {} end return value end,
   clip = function(text) return text:sub(1, 50) end,
   finite = function(number) return number - number == 0 and number or 0.5 end,
   I = 7, F = 2.5, S = "text", B = true, L = { 3, 1, 2 },
