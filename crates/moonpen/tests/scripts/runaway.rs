@@ -13,6 +13,9 @@ const FUEL: u64 = 30_000_000;
 /// The most fuel that may be used past the limit: the last piece of work before a checkpoint.
 const OVERSHOOT: u64 = 100_000;
 
+/// The same for the `indivisible_*` cases, whose last step may move a million values twice, at two a unit.
+const INDIVISIBLE_OVERSHOOT: u64 = 1_000_000;
+
 /// The functions whose work cannot grow with their input, and the names that are no functions.
 const CONSTANT_WORK: &str = "
     getmetatable type coroutine.isyieldable coroutine.running coroutine.status debug.getmetatable
@@ -54,7 +57,8 @@ fn check(case: &Case, number: Option<&str>) -> Result<(), Failed> {
         return Err(describe(&error));
     }
     let usage = sandbox.usage();
-    if limits.fuel.is_some_and(|fuel| usage.fuel > fuel + OVERSHOOT) {
+    let overshoot = if case.name.starts_with("indivisible_") { INDIVISIBLE_OVERSHOOT } else { OVERSHOOT };
+    if limits.fuel.is_some_and(|fuel| usage.fuel > fuel + overshoot) {
         return Err(format!("it used {} fuel, of {:?}", usage.fuel, limits.fuel).into());
     }
     // Garbage may take a sandbox this far past its limit before a collection judges what is alive.

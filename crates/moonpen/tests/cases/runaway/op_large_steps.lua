@@ -1,22 +1,7 @@
 -- Single instructions on as much as they can be given, and a collector with most of the limit alive.
--- Cases: 1 varargs, 2 constructor, 3 resume, 4 string_order, 5 string_keys, 6 coercion, 7 live_heap, 8 short_strings
-local function pass(...) return ... end
+-- Cases: 1 string_order, 2 string_keys, 3 coercion, 4 live_heap, 5 short_strings
 local function strings() return ("x"):rep(20e6), ("x"):rep(20e6) end
 local cases = {
-  function()
-    local text = ("x"):rep(330000)
-    while true do pass(text:byte(1, -1)) end
-  end,
-  function()
-    local text = ("x"):rep(990000)
-    while true do local _ = { text:byte(1, -1) } end
-  end,
-  function()
-    local text = ("x"):rep(990000)
-    local echo = coroutine.wrap(function() while true do coroutine.yield(text:byte(1, -1)) end end)
-    echo()
-    while true do echo(text:byte(1, -1)) end
-  end,
   function()
     local a, b = strings()
     while a == b and a <= b and not (a < b) do end
