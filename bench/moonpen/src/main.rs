@@ -57,7 +57,7 @@ fn main() -> anyhow::Result<()> {
         let mut builder = Sandbox::builder().limits(Limits {
             fuel: job.deadline.is_none().then_some(AMPLE_FUEL),
             time: Some(job.deadline.unwrap_or(AMPLE_TIME)),
-            wall: Some(AMPLE_TIME),
+            wall: Some(job.deadline.unwrap_or(AMPLE_TIME)),
             memory: job.memory as _,
             ..Limits::default()
         });
