@@ -49,6 +49,11 @@ impl Pacing {
         self.limit + self.limit / 4
     }
 
+    /// The most that the two spaces and what lies outside them may take of the host's memory.
+    fn most_resident(&self) -> usize {
+        2 * self.limit + self.limit / 3 + 8 * GROWTH_STEP
+    }
+
     /// No offset reaches this, whatever the steps between two safe points allocate.
     pub fn largest_heap(&self) -> usize {
         self.hard_limit() + (8 << 20)
@@ -88,18 +93,21 @@ impl Heap {
         self.pacing.peak.max(self.used())
     }
 
+    /// What the host has given: both spaces, used or not, and what lies outside them.
+    fn resident(&self) -> usize {
+        self.space.len() + self.spare.len() + self.pacing.outside
+    }
+
     /// Counts bytes that are held outside the heap.
     pub fn hold(&mut self, bytes: usize) {
         self.pacing.outside += bytes;
-        let limit = self.pacing.limit;
         // The spaces may still be as large as they once had to be, and a collection trims them.
-        self.due |= self.space.len() + self.spare.len() + self.pacing.outside
-            > 2 * limit + limit / 3 + 8 * GROWTH_STEP;
+        self.due |= self.resident() > self.pacing.most_resident();
         self.review();
     }
 
     pub fn release(&mut self, bytes: usize) {
-        self.pacing.peak = self.peak();
+        self.note_peak();
         self.pacing.outside -= bytes;
         self.end = self.allowed().min(self.space.len());
     }
@@ -111,11 +119,8 @@ impl Heap {
 
     /// How much one step may hold outside the heap, if it lets go of it before it ends.
     pub fn room_for_scratch(&self) -> usize {
-        let limit = self.pacing.limit;
-        let resident = self.space.len() + self.spare.len() + self.pacing.outside;
-        limit
-            .saturating_sub(self.counted())
-            .min((2 * limit + limit / 3 + 8 * GROWTH_STEP).saturating_sub(resident))
+        let within_limit = self.pacing.limit.saturating_sub(self.counted());
+        within_limit.min(self.pacing.most_resident().saturating_sub(self.resident()))
     }
 
     /// Whether to collect before memory runs out, and not only then.

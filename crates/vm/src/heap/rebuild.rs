@@ -113,23 +113,23 @@ impl Heap {
 impl Rebuild {
     /// Starts to make a place for `key`, which has none. Its value will be nil.
     pub fn for_key(table: Table, key: Key) -> Rebuild {
-        let mut rebuild = Rebuild::new(table, Some(key), Stage::CountEntries, 0);
+        let mut rebuild = Rebuild::new(table, Some(key), 0);
         rebuild.count(key.0);
         rebuild
     }
 
     /// Starts to enlarge the array of a table under construction to `size` items.
     pub fn for_items(table: Table, size: usize) -> Rebuild {
-        Rebuild::new(table, None, Stage::CountEntries, size)
+        Rebuild::new(table, None, size)
     }
 
-    fn new(table: Table, key: Option<Key>, stage: Stage, size: usize) -> Rebuild {
+    fn new(table: Table, key: Option<Key>, size: usize) -> Rebuild {
         let census = [0; MAGNITUDES];
         let (items, entries) = (Slot(0), None);
         Rebuild {
             table,
             key,
-            stage,
+            stage: Stage::CountEntries,
             at: 0,
             keyed: 0,
             census,
@@ -150,7 +150,7 @@ impl Rebuild {
         }
     }
 
-    /// The next part of a stage that has `total` places, and whether it is the last.
+    /// The next part of a stage that has `total` places. After the last part, the stage becomes `next`.
     fn piece(&mut self, total: usize, length: usize, next: Stage) -> std::ops::Range<usize> {
         let piece = self.at..total.min(self.at + length);
         (self.stage, self.at) = if piece.end == total { (next, 0) } else { (self.stage, piece.end) };

@@ -106,7 +106,7 @@ impl Machine {
         }
     }
 
-    /// A table with room for that many items, all nil. A large one suspends the function, as a call of Lua would.
+    /// A table with room for that many items, all nil.
     #[inline]
     pub fn new_table(&mut self, items: usize, entries: usize) -> Result<Table, Fault> {
         let bytes = Table::footprint(items, entries);
@@ -126,7 +126,8 @@ impl Machine {
         Ok(handler)
     }
 
-    /// Follows `__index` until `object` is the result, or else what to call the function that is given with.
+    /// Follows the chain of `__index`. Gives nil and leaves the result in `object`, or gives a handler to call and
+    /// leaves its first argument there.
     #[inline(always)]
     fn follow_index(&mut self, object: &mut Value, key: Value) -> Result<Value, Fault> {
         for step in 0..MAX_CHAIN {
