@@ -40,19 +40,31 @@ names! {
         InvalidArgument = "INVALID_ARGUMENT",
         /// The host's own code failed.
         HostError = "HOST_ERROR",
+        /// Another holder has the resource that the function needs.
+        LeaseConflict = "LEASE_CONFLICT",
         /// The call used up one of its [`Limits`](crate::Limits).
         BudgetExceeded = "BUDGET_EXCEEDED",
         /// The script asked for something outside the sandbox that it was not granted.
         CapabilityDenied = "CAPABILITY_DENIED",
+        /// A rule refused the script a value, or a write.
+        AccessDenied = "ACCESS_DENIED",
+        /// The host or a rule ended the sandbox.
+        Terminated = "TERMINATED",
         /// The host cancelled the call.
         Cancelled = "CANCELLED",
+        /// A pack is not whole, or not signed by a trusted key. None of it ran.
+        UntrustedPack = "UNTRUSTED_PACK",
+        /// A manifest cannot be read or cannot be met. No code ran.
+        InvalidManifest = "INVALID_MANIFEST",
+        /// The host could not release something that a plugin held.
+        CleanupFailed = "CLEANUP_FAILED",
         /// Moonpen or the host's code panicked. The sandbox has ended for good.
         Internal = "INTERNAL",
     }
 }
 
 names! {
-    /// One of the [`Limits`](crate::Limits).
+    /// One of the [`Limits`](crate::Limits), or of a plugin's or a grant's.
     Budget {
         /// Work.
         Fuel = "fuel",
@@ -66,6 +78,16 @@ names! {
         Output = "output",
         /// The size of one chunk.
         Source = "source",
+        /// What the calls of host functions cost.
+        Actions = "actions",
+        /// The events that a plugin emits.
+        Events = "events",
+        /// The lines that a plugin logs.
+        Logs = "logs",
+        /// What waits for a plugin's turn.
+        Queue = "queue",
+        /// Stored bytes.
+        Storage = "storage",
     }
 }
 

@@ -37,17 +37,29 @@ impl Error {
         }))
     }
 
-    pub(crate) fn exceeded(budget: Budget, message: String) -> Error {
+    /// A `BUDGET_EXCEEDED`. From a host function, it ends the call in a way that no script can catch.
+    pub fn exceeded(budget: Budget, message: impl Into<String>) -> Error {
         let mut error = Error::new(ErrorCode::BudgetExceeded, message);
         error.0.budget = Some(budget);
-        error.with_help(move || {
+        error
+    }
+
+    /// The same for one of the sandbox's own limits, which the help tells how to raise.
+    pub(crate) fn over_limit(budget: Budget, message: String) -> Error {
+        Error::exceeded(budget, message).with_help(move || {
             Some(format!("if the script needs more, raise `--{budget}` (`Limits::{budget}` in the library)"))
         })
     }
 
-    pub(crate) fn with_help(mut self, help: impl FnOnce() -> Option<String> + Send + 'static) -> Error {
+    /// Adds advice for the host's user, which is worked out when it is first asked for. Scripts do not see it.
+    pub fn with_help(mut self, help: impl FnOnce() -> Option<String> + Send + 'static) -> Error {
         self.0.help = Some(LazyLock::new(Box::new(help)));
         self
+    }
+
+    /// Names the place in a file at which it arose.
+    pub fn at_line(self, file: &str, line: u32) -> Error {
+        self.at(Some(Location::without_text(file, line)), Vec::new())
     }
 
     pub(crate) fn at(mut self, location: Option<Location>, traceback: Vec<String>) -> Error {

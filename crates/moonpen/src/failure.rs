@@ -30,11 +30,8 @@ pub(crate) fn outcome(ending: Ending, traceback: Traceback, setting: &Setting) -
         }
         Ending::Stopped(Stop::Cancelled) => Error::new(ErrorCode::Cancelled, "the run was cancelled"),
         Ending::Stopped(Stop::Exceeded(budget)) => {
-            let budget = budget_of(budget);
-            Error::exceeded(
-                budget,
-                format!("exceeded the {budget} budget of {}", setting.limits.amount(budget)),
-            )
+            let (amount, budget) = (setting.limits.amount(budget), budget_of(budget));
+            Error::over_limit(budget, format!("exceeded the {budget} budget of {amount}"))
         }
         Ending::Refused(message) => Error::new(ErrorCode::InvalidArgument, message),
         Ending::Unreturnable(message) => Error::new(ErrorCode::RuntimeError, message),

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use moonpen_vm::Budgets;
-
-use crate::code::Budget;
+use moonpen_vm::{Budget, Budgets};
 
 /// What a sandbox may use. Memory is a budget of the sandbox; the others start afresh with each call.
 ///

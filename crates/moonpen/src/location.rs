@@ -48,6 +48,10 @@ impl Location {
         Location { file: file_of(name), line, text: Text::Plain(text), span: Some(span) }
     }
 
+    pub fn without_text(file: &str, line: u32) -> Location {
+        Location { file: file.into(), line, text: Text::Plain(Arc::default()), span: None }
+    }
+
     pub fn program(&self) -> Option<&Program> {
         if let Text::Compiled(program) = &self.text { Some(program) } else { None }
     }

@@ -48,7 +48,7 @@ impl Source {
             Some(text) => Source::new(name, text),
             None => {
                 let message = format!("{file} is larger than the source budget of {}", size(most_bytes));
-                Err(Error::exceeded(Budget::Source, message))
+                Err(Error::over_limit(Budget::Source, message))
             }
         }
     }
