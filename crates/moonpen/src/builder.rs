@@ -25,9 +25,10 @@ use crate::sandbox::Sandbox;
 #[derive(Default)]
 #[must_use]
 pub struct Builder {
-    limits: Limits,
+    pub(crate) limits: Limits,
     library: Option<Library>,
-    modules: Modules,
+    pub(crate) modules: Modules,
+    pub(crate) contracts: Option<Vec<String>>,
     sink: Option<Sink>,
     seed: Option<u64>,
     fixed_time: Option<SystemTime>,
@@ -107,7 +108,7 @@ impl Builder {
 
     /// Makes the sandbox.
     pub fn build(self) -> Sandbox {
-        let Builder { limits, library, modules, sink, seed, fixed_time, stress } = self;
+        let Builder { limits, library, modules, sink, seed, fixed_time, stress, .. } = self;
         // With 53 bits, a seed survives a reader that takes JSON's numbers for floats.
         let seed = seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 11);
         let settings = Settings { memory: limits.memory, seed, library: library.unwrap_or_default(), stress };

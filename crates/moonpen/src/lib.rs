@@ -26,7 +26,10 @@ mod help;
 mod limits;
 mod location;
 mod modules;
+#[cfg(feature = "packs")]
+mod packs;
 mod program;
+mod provenance;
 mod sandbox;
 mod source;
 
@@ -38,7 +41,12 @@ pub use error::Error;
 pub use limits::{Limits, Slice, Usage};
 pub use location::SourceLine;
 pub use moonpen_vm::{Library, MAX_DEPTH, MAX_MEMORY, Opaque, Stream, Table, UnknownName, Value};
+#[cfg(feature = "packs")]
+pub use packs::{ListedKey, Pack, SecretKey, TrustStore};
 pub use program::Program;
+pub use provenance::{
+    Bundle, CONTRACT, Ceilings, Hash, Manifest, Origin, Provenance, PublicKey, Request, Validation,
+};
 pub use sandbox::{Sandbox, Step};
 pub use source::Source;
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use cap_std::ambient_authority;
@@ -21,6 +22,8 @@ const OUTSIDE: &str = "it leads outside the module folders";
 
 #[derive(Default)]
 pub(crate) struct Modules {
+    /// The files of a pack, which hide all others.
+    pub bundled: Arc<BTreeMap<String, Vec<u8>>>,
     texts: BTreeMap<String, Vec<u8>>,
     folders: Vec<Folder>,
 }
@@ -44,12 +47,12 @@ impl Modules {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.texts.is_empty() && self.folders.is_empty()
+        self.bundled.is_empty() && self.texts.is_empty() && self.folders.is_empty()
     }
 
     pub fn find(&self, path: &[u8], most_bytes: usize) -> Lookup {
-        if let Some(text) = path.to_str().ok().and_then(|path| self.texts.get(path.trim_start_matches("./")))
-        {
+        let name = path.to_str().ok().map(|path| path.trim_start_matches("./"));
+        if let Some(text) = name.and_then(|name| self.bundled.get(name).or_else(|| self.texts.get(name))) {
             return checked((text.len() <= most_bytes).then(|| text.clone()));
         }
         let Ok(path) = path.to_path() else { return Lookup::Missing };
@@ -66,7 +69,8 @@ impl Modules {
 
     /// The names of some of the files and folders in one folder of the modules, such as `pl/` or the empty path.
     pub fn list(&self, path: &str) -> Vec<String> {
-        let texts = self.texts.keys().filter_map(|name| name.strip_prefix(path)?.split('/').next());
+        let texts = self.bundled.keys().chain(self.texts.keys());
+        let texts = texts.filter_map(|name| name.strip_prefix(path)?.split('/').next());
         let listings = self.folders.iter().filter_map(|folder| {
             self.within(folder, &Path::new(".").join(path), |handle, path| handle.read_dir(path)).ok()
         });

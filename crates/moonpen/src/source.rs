@@ -20,6 +20,8 @@ use crate::location::file_of;
 pub struct Source {
     pub(crate) name: Vec<u8>,
     pub(crate) text: Arc<Vec<u8>>,
+    /// What came before `text`, which a content hash has to cover.
+    pub(crate) preamble: Arc<[u8]>,
 }
 
 impl Source {
@@ -27,17 +29,15 @@ impl Source {
     pub fn new(name: &str, text: impl Into<Vec<u8>>) -> Result<Source, Error> {
         let name = chunk_name(name);
         let mut text = text.into();
-        text.drain(..start_of(&name, &text)?);
-        Ok(Source { name, text: Arc::new(text) })
+        let preamble = text.drain(..start_of(&name, &text)?).collect();
+        Ok(Source { name, text: Arc::new(text), preamble })
     }
 
     /// Reads a file. One of more than `most_bytes` is `BUDGET_EXCEEDED`, and one that cannot be read is
     /// `INVALID_ARGUMENT`.
     pub fn open(path: impl AsRef<Path>, most_bytes: usize) -> Result<Source, Error> {
         let path = path.as_ref();
-        // A file whose name starts with `=` must not pass for a label.
-        let name = path.to_string_lossy();
-        let name = if name.starts_with('=') { format!("./{name}") } else { name.into_owned() };
+        let name = file_name(&path.to_string_lossy());
         Source::read(&name, File::open(path).map_err(|error| unreadable(&name, &error))?, most_bytes)
     }
 
@@ -54,7 +54,12 @@ impl Source {
     }
 }
 
-fn unreadable(file: &str, error: &io::Error) -> Error {
+/// A file whose name starts with `=` must not pass for a label.
+pub(crate) fn file_name(path: &str) -> String {
+    if path.starts_with('=') { format!("./{path}") } else { path.into() }
+}
+
+pub(crate) fn unreadable(file: &str, error: &io::Error) -> Error {
     Error::new(ErrorCode::InvalidArgument, format!("cannot read {file}: {error}"))
 }
 

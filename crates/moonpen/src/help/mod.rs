@@ -5,6 +5,7 @@ mod nearest;
 mod runtime;
 mod syntax;
 
+pub(crate) use nearest::nearest;
 pub(crate) use runtime::{Clues, for_runtime_error};
 pub(crate) use syntax::for_syntax_error;
 

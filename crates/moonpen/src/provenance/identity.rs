@@ -1,0 +1,71 @@
+//! The names of contents and of signers.
+
+use std::fmt;
+use std::str::FromStr;
+
+use hex::FromHex;
+use serde::{Serialize, Serializer};
+use sha2::{Digest, Sha256};
+
+use crate::code::ErrorCode;
+use crate::error::Error;
+
+/// A SHA-256 hash, which is displayed in hexadecimal.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Hash([u8; 32]);
+
+impl Hash {
+    pub(crate) fn of(parts: &[&[u8]]) -> Hash {
+        Hash(parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize().into())
+    }
+}
+
+impl fmt::Display for Hash {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for Hash {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
+
+impl Serialize for Hash {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}
+
+/// A signer's Ed25519 key, which is written as `ed25519:` and 64 hexadecimal digits.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct PublicKey(pub(crate) [u8; 32]);
+
+impl FromStr for PublicKey {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<PublicKey, Error> {
+        let bytes = text.strip_prefix("ed25519:").and_then(|digits| FromHex::from_hex(digits).ok());
+        let expected = "expected a public key: 'ed25519:' and 64 hexadecimal digits";
+        bytes.map(PublicKey).ok_or_else(|| Error::new(ErrorCode::InvalidArgument, expected))
+    }
+}
+
+impl fmt::Display for PublicKey {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.pad(&format!("ed25519:{}", hex::encode(self.0)))
+    }
+}
+
+impl fmt::Debug for PublicKey {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
+
+impl Serialize for PublicKey {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}
