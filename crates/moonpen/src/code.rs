@@ -21,6 +21,12 @@ macro_rules! names {
             }
         }
 
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                out.serialize_str(self.as_str())
+            }
+        }
+
         impl fmt::Display for $type {
             fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
                 out.pad(self.as_str())

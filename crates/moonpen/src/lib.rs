@@ -15,6 +15,7 @@
 
 #![forbid(unsafe_code)]
 
+mod audit;
 mod builder;
 mod call;
 mod canceller;
@@ -23,6 +24,7 @@ mod error;
 mod failure;
 mod gate;
 mod help;
+mod inert;
 mod limits;
 mod location;
 mod modules;
@@ -30,9 +32,13 @@ mod modules;
 mod packs;
 mod program;
 mod provenance;
+mod redaction;
 mod sandbox;
 mod source;
 
+pub use audit::{Activity, Record, RecordKind, Summary};
+#[doc(hidden)]
+pub use audit::{Event, Place, Recorder};
 pub use builder::Builder;
 pub use call::Call;
 pub use canceller::Canceller;
@@ -47,6 +53,7 @@ pub use program::Program;
 pub use provenance::{
     Bundle, CONTRACT, Ceilings, Hash, Manifest, Origin, Provenance, PublicKey, Request, Validation,
 };
+pub use redaction::Redactor;
 pub use sandbox::{Sandbox, Step};
 pub use source::Source;
 

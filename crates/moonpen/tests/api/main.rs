@@ -7,6 +7,7 @@ mod files;
 mod help;
 mod isolation;
 mod memory;
+mod redaction;
 mod scaling;
 mod stops;
 mod values;

@@ -1,0 +1,196 @@
+//! Taking secrets out of text that is bound for a log, a record or a model.
+//!
+//! Each finder reports spans of the original text, and their union is hidden, so that one finder's match cannot
+//! spoil another's. Every finder takes time linear in the text, which a script may have chosen.
+
+mod fields;
+mod keys;
+mod patterns;
+mod secrets;
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+use moonpen_vm::Value;
+
+use self::secrets::Secrets;
+
+/// What stands in for all that is hidden.
+pub(crate) const HIDDEN: &str = "[redacted]";
+
+/// How far past a cut the patterns need to see, to know what they are looking at.
+const LOOKAHEAD: usize = 512;
+
+type Spans = Vec<Range<usize>>;
+
+/// Hides secrets in logs, activity records and repair payloads. A script's results and output never pass through it.
+///
+/// It knows tokens, keys, credential fields, e-mail and server addresses and home folders by their form. Mark
+/// whatever else is private. Cloning it is cheap, and it does no work until it is first used.
+///
+/// ```
+/// let redactor = moonpen::Redactor::new().secret("blue heron").private_field("chat");
+/// assert_eq!(redactor.redact("blue heron, of ada@example.org"), "[redacted], of [redacted]");
+/// assert_eq!(redactor.redact(r#"{"chat": "hi", "hp": 3}"#), r#"{"chat": "[redacted]", "hp": 3}"#);
+/// ```
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Redactor {
+    secrets: Option<Arc<Secrets>>,
+    private_fields: Option<Arc<HashSet<Vec<u8>>>>,
+    skips_patterns: bool,
+}
+
+impl Redactor {
+    /// One with all the patterns and nothing marked, as every sandbox has by default.
+    pub fn new() -> Redactor {
+        Redactor::default()
+    }
+
+    /// One that lets tokens, credentials and addresses through, and hides only what is marked.
+    pub fn without_patterns() -> Redactor {
+        Redactor { skips_patterns: true, ..Redactor::default() }
+    }
+
+    /// Marks a value as secret wherever it appears. One of under four bytes is hidden only as a whole word.
+    pub fn secret(mut self, value: impl AsRef<[u8]>) -> Redactor {
+        self.add_secret(value.as_ref());
+        self
+    }
+
+    /// Marks a field as private: what it holds is hidden in tables, and after `name =` or `name:` in text. Case, `_`
+    /// and `-` make no difference, so `user_id` also names `userId`.
+    pub fn private_field(mut self, name: &str) -> Redactor {
+        let name = fields::folded(name.as_bytes()).collect();
+        Arc::make_mut(self.private_fields.get_or_insert_default()).insert(name);
+        self
+    }
+
+    /// Marks as secret all strings and integers under the private fields of a value, so that they stay hidden when
+    /// a script moves them out of those fields.
+    ///
+    /// ```
+    /// let input = moonpen::Table::new().with("chat", "meet at dawn").with("zone", "harbour");
+    /// let redactor = moonpen::Redactor::new().private_field("chat").secrets_of(&input.into());
+    /// assert_eq!(redactor.redact("harbour: meet at dawn"), "harbour: [redacted]");
+    /// ```
+    pub fn secrets_of(mut self, value: &Value) -> Redactor {
+        let mut pending = vec![(value, false)];
+        while let Some((value, is_private)) = pending.pop() {
+            match value {
+                Value::String(bytes) if is_private => self.add_secret(bytes),
+                Value::Integer(integer) if is_private => self.add_secret(integer.to_string().as_bytes()),
+                Value::Table(table) => {
+                    pending.extend(table.items().iter().map(|item| (item, is_private)));
+                    let entries = table.entries().iter();
+                    pending
+                        .extend(entries.map(|(key, value)| (value, is_private || self.is_private_key(key))));
+                }
+                _ => {}
+            }
+        }
+        self
+    }
+
+    /// The text with `[redacted]` in place of each secret.
+    pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        match self.spans(text.as_bytes()) {
+            spans if spans.is_empty() => Cow::Borrowed(text),
+            spans => Cow::Owned(hide(text.as_bytes(), &spans, 0..text.len())),
+        }
+    }
+
+    /// Redacts the first `most` bytes of a text of any length, and puts `...` for the rest. A secret that straddles
+    /// the cut is hidden too, which cutting first would not do. Bytes that are not UTF-8 become U+FFFD.
+    ///
+    /// ```
+    /// let redactor = moonpen::Redactor::new().secret("blue heron");
+    /// assert_eq!(redactor.excerpt("say blue heron twice", 8), "say [redacted]...");
+    /// ```
+    pub fn excerpt(&self, text: impl AsRef<[u8]>, most: usize) -> String {
+        let text = text.as_ref();
+        let longest = self.secrets.as_ref().map_or(0, |secrets| secrets.longest());
+        let seen = &text[..text.len().min(most.saturating_add(LOOKAHEAD.max(longest)))];
+        hide(text, &self.spans(seen), 0..most.min(text.len()))
+    }
+
+    pub(crate) fn add_secret(&mut self, value: &[u8]) {
+        if !self.secrets.as_ref().is_some_and(|secrets| secrets.contains(value)) {
+            Arc::make_mut(self.secrets.get_or_insert_default()).add(value);
+        }
+    }
+
+    /// Whether what a table holds under this key is to be hidden.
+    pub(crate) fn is_private_key(&self, key: &Value) -> bool {
+        key.as_bytes().is_some_and(|name| self.privacy(name).is_some())
+    }
+
+    /// What is to be hidden, in order and without overlaps.
+    pub(crate) fn spans(&self, text: &[u8]) -> Spans {
+        let mut spans = Spans::new();
+        if let Some(secrets) = &self.secrets {
+            secrets.find(text, &mut spans);
+        }
+        fields::find(text, |name| self.privacy(name), &mut spans);
+        if !self.skips_patterns {
+            patterns::find(text, &mut spans);
+            keys::find(text, &mut spans);
+        }
+        spans.sort_by_key(|span| span.start);
+        spans.dedup_by(|next, span| {
+            let touches = next.start <= span.end;
+            if touches {
+                span.end = span.end.max(next.end);
+            }
+            touches
+        });
+        spans
+    }
+
+    fn privacy(&self, name: &[u8]) -> Option<fields::Privacy> {
+        fields::privacy(name, self.private_fields.as_deref(), !self.skips_patterns)
+    }
+}
+
+/// One part of a text, less the spans, and with `...` if the text goes on.
+pub(crate) fn hide(text: &[u8], spans: &[Range<usize>], part: Range<usize>) -> String {
+    let inside_character = text[part.end..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
+    let (mut at, end) = (part.start, part.end + inside_character);
+    let mut shown = Vec::with_capacity(part.len());
+    let later = &spans[spans.partition_point(|span| span.end <= part.start)..];
+    for span in later.iter().take_while(|span| span.start < end) {
+        shown.extend_from_slice(&text[at..span.start.max(at)]);
+        shown.extend_from_slice(HIDDEN.as_bytes());
+        at = span.end;
+    }
+    shown.extend_from_slice(&text[at.min(end)..end]);
+    if at.max(end) < text.len() {
+        shown.extend_from_slice(b"...");
+    }
+    String::from_utf8(shown).unwrap_or_else(|error| error.as_bytes().to_str_lossy().into_owned())
+}
+
+fn is_word(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || *byte == b'_'
+}
+
+/// Where the run of such bytes that starts at `from` ends.
+fn run_end(text: &[u8], from: usize, belongs: impl Fn(&u8) -> bool) -> usize {
+    from + text[from..].iter().take_while(|byte| belongs(byte)).count()
+}
+
+/// Where the run of such bytes that ends at `to` starts, looking back at most `reach` bytes.
+fn run_start(text: &[u8], to: usize, reach: usize, belongs: impl Fn(&u8) -> bool) -> usize {
+    to - text[..to].iter().rev().take(reach).take_while(|byte| belongs(byte)).count()
+}
+
+/// It shows none of what is marked.
+impl fmt::Debug for Redactor {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Redactor").finish_non_exhaustive()
+    }
+}
