@@ -48,7 +48,7 @@ pub use limits::{Limits, Slice, Usage};
 pub use location::SourceLine;
 pub use moonpen_vm::{Library, MAX_DEPTH, MAX_MEMORY, Opaque, Stream, Table, UnknownName, Value};
 #[cfg(feature = "packs")]
-pub use packs::{ListedKey, Pack, SecretKey, TrustStore};
+pub use packs::{Consent, ConsentStore, ListedKey, Pack, SecretKey, TrustStore};
 pub use program::Program;
 pub use provenance::{
     Bundle, CONTRACT, Ceilings, Hash, Manifest, Origin, Provenance, PublicKey, Request, Validation,

@@ -20,8 +20,9 @@ pub(super) fn find(text: &[u8]) -> Option<Range<usize>> {
         if let Some(toml) = opened[..length].trim_ascii_start().strip_prefix(MARK)
             && toml.lines().next().is_none_or(|line| line.trim_ascii().is_empty())
         {
-            let end = text.len() - opened.len() + length;
-            return Some(end - toml.len()..end);
+            let start = text.len() - opened.len() + length - toml.len();
+            // Many close a long comment with `--]]`.
+            return Some(start..start + toml.trim_ascii_end().strip_suffix(b"--").unwrap_or(toml).len());
         }
         rest = &opened[length + closing.len()..];
     }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::identity::{Hash, PublicKey};
-use super::manifest::Manifest;
+use super::manifest::{Manifest, Request};
 
 /// What a piece of code is, who stands behind it, and what it asks for. It is displayed as one line for a person.
 #[derive(Clone, Debug, Serialize)]
@@ -58,6 +58,11 @@ impl Provenance {
     /// The name in the manifest, or else the source.
     pub fn name(&self) -> &str {
         self.manifest.as_ref().and_then(|manifest| manifest.name.as_deref()).unwrap_or(&self.source)
+    }
+
+    /// The capabilities that its manifest asks for.
+    pub fn requests(&self) -> &[Request] {
+        self.manifest.as_ref().map_or(&[], |manifest| &manifest.capabilities)
     }
 }
 

@@ -6,7 +6,11 @@ mod errors;
 mod files;
 mod help;
 mod isolation;
+mod manifests;
 mod memory;
+#[cfg(feature = "packs")]
+mod packs;
+mod promotion;
 mod redaction;
 mod scaling;
 mod stops;
