@@ -35,6 +35,8 @@ mod provenance;
 mod redaction;
 mod sandbox;
 mod source;
+#[cfg(feature = "storage")]
+mod storage;
 
 pub use audit::{Activity, Record, RecordKind, Summary};
 #[doc(hidden)]
@@ -56,6 +58,8 @@ pub use provenance::{
 pub use redaction::Redactor;
 pub use sandbox::{Sandbox, Step};
 pub use source::Source;
+#[cfg(feature = "storage")]
+pub use storage::{Owner, Storage};
 
 /// Makes tests of the Rust in the manual.
 #[cfg(doctest)]

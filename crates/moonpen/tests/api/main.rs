@@ -14,6 +14,8 @@ mod promotion;
 mod redaction;
 mod scaling;
 mod stops;
+#[cfg(feature = "storage")]
+mod storage;
 mod values;
 
 use moonpen::{Error, Limits, Sandbox};
