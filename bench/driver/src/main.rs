@@ -5,6 +5,7 @@ mod engine;
 mod json;
 mod limits;
 mod options;
+mod packs;
 mod speed;
 mod start;
 mod table;
@@ -25,6 +26,7 @@ fn main() -> Result<()> {
         Group::Library => speed::compare(workloads::library(&runners, &options)?, &runners, &options),
         Group::Compile => speed::compare(workloads::compile(&runners, &options)?, &runners, &options),
         Group::Json => json::compare(&runners, &options),
+        Group::Packs => packs::compare(&options),
         Group::Start => start::compare(&runners, &options),
         Group::Limits => limits::compare(&runners, &options),
     }?;

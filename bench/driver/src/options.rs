@@ -47,6 +47,8 @@ pub enum Group {
     Compile,
     /// The `json` library against serde_json
     Json,
+    /// Verifying and opening a pack, against unzipping and hashing it
+    Packs,
     /// The time of the command to start and exit
     Start,
     /// How far runaway scripts get past a deadline
@@ -58,6 +60,7 @@ impl Options {
     pub fn engines(&self) -> Vec<Engine> {
         use Engine::{Hooked, Lua, Luau, LuauNative, Moonpen};
         let able: &[Engine] = match self.group {
+            Group::Packs => &[],
             Group::Json => &[Moonpen],
             Group::Compile | Group::Start => &[Lua, Moonpen],
             Group::Limits => &[Moonpen, Hooked, Luau],
