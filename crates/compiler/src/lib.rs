@@ -16,6 +16,7 @@ mod numeral;
 mod parser;
 mod program;
 mod strings;
+mod survey;
 mod tree;
 mod watch;
 
@@ -27,3 +28,4 @@ pub use lexer::is_reserved;
 pub use number::{Number, Operator, whole_modulo};
 pub use numeral::{MAX_NUMERAL, parse_number};
 pub use program::{Capture, CaptureSource, Function, NameKind, OperandName, Program, RecordField};
+pub use survey::{Argument, Mention, Role, survey};

@@ -27,9 +27,12 @@ impl Program {
     /// limits, use [`Sandbox::run`](crate::Sandbox::run) or [`Call::source`](crate::Call::source).
     pub fn compile(name: &str, source: impl AsRef<[u8]>) -> Result<Program, Error> {
         let (name, source) = (chunk_name(name), source.as_ref());
-        let text = &source[start_of(&name, source)?..];
-        moonpen_compiler::compile(text, &name).map(Program).map_err(|error| {
-            let location = Location::in_text(&name, Arc::new(text.into()), error.line, error.span);
+        Program::of_text(&name, &source[start_of(&name, source)?..])
+    }
+
+    pub(crate) fn of_text(name: &[u8], text: &[u8]) -> Result<Program, Error> {
+        moonpen_compiler::compile(text, name).map(Program).map_err(|error| {
+            let location = Location::in_text(name, Arc::new(text.into()), error.line, error.span);
             syntax_error(error.message.to_str_lossy().into_owned(), Some(location))
         })
     }

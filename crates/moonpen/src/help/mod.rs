@@ -5,8 +5,9 @@ mod nearest;
 mod runtime;
 mod syntax;
 
+pub(crate) use habits::instead_of;
 pub(crate) use nearest::nearest;
-pub(crate) use runtime::{Clues, for_runtime_error};
+pub(crate) use runtime::{Clues, for_global, for_member, for_runtime_error};
 pub(crate) use syntax::for_syntax_error;
 
 fn is_name_byte(byte: &u8) -> bool {

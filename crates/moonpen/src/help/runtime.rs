@@ -86,7 +86,7 @@ fn for_absent(name: &str, library: &Library) -> Option<String> {
     }
 }
 
-fn for_global(name: &str, clues: &Clues) -> Option<String> {
+pub(crate) fn for_global(name: &str, clues: &Clues) -> Option<String> {
     let globals = clues.globals.iter().map(String::as_str);
     let member =
         || clues.library.names().find(|full| full.split_once('.').is_some_and(|(_, own)| own == name));
@@ -121,7 +121,7 @@ fn owner_of(field: &str, clues: &Clues) -> Option<String> {
     Some(last_name(&line.as_bytes()[..at]).to_str_lossy().into_owned())
 }
 
-fn for_member(owner: &str, name: &str, clues: &Clues) -> Option<String> {
+pub(crate) fn for_member(owner: &str, name: &str, clues: &Clues) -> Option<String> {
     if members(&Library::standard(), owner).next().is_none() {
         return suggest(name, own_names(clues));
     }

@@ -45,7 +45,7 @@ impl Bundle {
         let document = |toml| Document { file: source.clone(), text: entry.text.clone(), toml };
         let manifest = header::find(&entry.text).map(|toml| Manifest::read(&document(toml), None));
         let provenance = Provenance {
-            hash: Hash::of(&[&entry.preamble, &entry.text]),
+            hash: entry.hash(),
             origin: Origin::Script,
             signer: None,
             validation: Validation::Unchecked,
@@ -130,6 +130,12 @@ impl Bundle {
     /// What a folder has that is not among its files: hidden files such as `.git`, keys, and packs.
     pub fn left_out(&self) -> &[String] {
         &self.left_out
+    }
+}
+
+impl Source {
+    pub(crate) fn hash(&self) -> Hash {
+        Hash::of(&[&self.preamble, &self.text])
     }
 }
 

@@ -1,6 +1,7 @@
 //! The public library, as a host uses it.
 
 mod calls;
+mod check;
 mod control;
 mod errors;
 mod files;

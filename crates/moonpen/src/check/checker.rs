@@ -1,0 +1,309 @@
+//! Checking a script or a bundle against what its sandbox would have.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::Arc;
+
+use moonpen_vm::{Library, Lookup};
+
+use super::capabilities::{Need, needs_within};
+use super::names::{self, Additions};
+use super::report::{CheckReport, Finding, FindingKind, MOST_FINDINGS, Severity};
+use super::surface::Surface;
+use super::uses::Uses;
+use crate::builder::Builder;
+use crate::error::Error;
+use crate::help::{self, Clues};
+use crate::limits::Limits;
+use crate::location::{Location, file_of};
+use crate::modules::Modules;
+use crate::program::Program;
+use crate::provenance::{Bundle, Hash, Manifest, Validation};
+use crate::source::Source;
+
+/// The most modules of the host's that are read for what they define.
+const MOST_MODULES: usize = 1000;
+
+/// Finds a script's mistakes without running it. Tell it what the script's sandbox will have.
+///
+/// ```
+/// use moonpen::{Checker, Source};
+///
+/// let report = Checker::new().global("input").check(&Source::new("tax.lua", "return math.flor(input.total)")?);
+/// assert!(!report.is_ok());
+/// assert_eq!(report.findings[0].help.as_deref(), Some("did you mean `math.floor`?"));
+/// # Ok::<(), moonpen::Error>(())
+/// ```
+#[derive(Default)]
+#[must_use]
+pub struct Checker {
+    library: Library,
+    globals: Vec<String>,
+    declared: Option<Vec<String>>,
+    modules: Arc<Modules>,
+}
+
+struct File {
+    name: String,
+    program: Program,
+    uses: Uses,
+}
+
+/// A capability that is declared, as `name` or `name=scope`, and where.
+struct Declaration<'a> {
+    capability: &'a str,
+    scope: Option<&'a str>,
+    line: Option<u32>,
+}
+
+impl Checker {
+    /// One for a sandbox as [`Sandbox::new`](crate::Sandbox::new) makes it.
+    pub fn new() -> Checker {
+        Checker::default()
+    }
+
+    /// Sets which standard functions there are.
+    pub fn library(self, library: Library) -> Checker {
+        Checker { library, ..self }
+    }
+
+    /// Names a global that the host will set.
+    pub fn global(mut self, name: &str) -> Checker {
+        self.globals.push(name.into());
+        self
+    }
+
+    /// Declares the capabilities, such as `storage` or `env=LANG`, of a script that has no manifest.
+    pub fn declared(self, capabilities: impl IntoIterator<Item = impl Into<String>>) -> Checker {
+        Checker { declared: Some(capabilities.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Adds a folder of modules. Those that are required are read for what they define, and not checked themselves.
+    pub fn module_dir(mut self, path: impl AsRef<Path>) -> Result<Checker, Error> {
+        let mut builder = Builder::default();
+        builder.modules = Arc::into_inner(self.modules).expect("no report keeps them");
+        self.modules = Arc::new(builder.module_dir(path)?.modules);
+        Ok(self)
+    }
+
+    /// Checks one script, against the manifest in its header if it has one.
+    pub fn check(&self, source: &Source) -> CheckReport {
+        match Bundle::script(source.clone()) {
+            Ok(mut bundle) => self.check_bundle(&mut bundle),
+            Err(error) => {
+                let finding = Finding::of_error(FindingKind::InvalidManifest, &error, &file_of(&source.name));
+                report(source.hash(), Vec::new(), vec![finding], 0)
+            }
+        }
+    }
+
+    /// Checks all Lua files of a bundle against its manifest, and sets its validation status.
+    pub fn check_bundle(&self, bundle: &mut Bundle) -> CheckReport {
+        let surface = Surface::new(&self.library, &self.globals);
+        let (mut files, mut findings) = (Vec::new(), Vec::new());
+        for source in bundle.sources() {
+            match source.and_then(|source| File::read(&source, &surface)) {
+                Ok(file) => files.push(file),
+                Err(error) => {
+                    findings.push(Finding::of_error(
+                        FindingKind::SyntaxError,
+                        &error,
+                        &bundle.provenance().source,
+                    ));
+                }
+            }
+        }
+        let (modules, misses_module) = self.required_modules(bundle, &files, &surface);
+        let all = || files.iter().map(|file| &file.uses).chain(&modules);
+        let mut additions = Additions::default();
+        all().for_each(|uses| additions.add(uses));
+        additions.is_incomplete |= misses_module || !findings.is_empty();
+
+        let declared = self.declarations(bundle.manifest());
+        for file in &files {
+            findings.extend(file.undeclared(declared.as_deref()));
+        }
+        if findings.iter().all(|finding| finding.kind != FindingKind::SyntaxError) {
+            let manifest = bundle.manifest().map_or(&*bundle.provenance().source, Manifest::file);
+            findings.extend(unused(declared.as_deref().unwrap_or_default(), manifest, all(), &surface));
+        }
+        let mut unknown = Vec::new();
+        for (index, file) in files.iter().enumerate() {
+            let names = names::unknown(&file.uses, &additions, &surface).into_iter();
+            unknown.extend(names.map(|(name, (line, severity))| (severity, index, line, name)));
+        }
+        unknown.sort_unstable();
+        // Advice takes a search, so it is only worked out for what will be shown.
+        let omitted = unknown.len().saturating_sub(MOST_FINDINGS);
+        for &(severity, index, line, name) in unknown.iter().take(MOST_FINDINGS) {
+            findings.push(self.unknown_name(&files[index], line, name, severity, &surface));
+        }
+
+        let needs = files.iter().flat_map(|file| file.uses.needs.keys());
+        let used: BTreeSet<_> = needs.filter_map(|need| need.capability.clone()).collect();
+        let report = report(bundle.provenance().hash, used.into_iter().collect(), findings, omitted);
+        bundle.set_validation(report.validation);
+        report
+    }
+
+    fn declarations<'a>(&'a self, manifest: Option<&'a Manifest>) -> Option<Vec<Declaration<'a>>> {
+        let Some(manifest) = manifest else {
+            let parts =
+                |spec: &'a String| spec.split_once('=').map_or((&**spec, None), |(a, b)| (a, Some(b)));
+            let specs = self.declared.as_ref()?.iter().map(parts);
+            return Some(
+                specs.map(|(capability, scope)| Declaration { capability, scope, line: None }).collect(),
+            );
+        };
+        let requests = manifest.capabilities.iter().map(|request| Declaration {
+            capability: &request.capability,
+            scope: request.scope.as_deref(),
+            line: Some(request.line),
+        });
+        Some(requests.collect())
+    }
+
+    /// What the host's modules do, and whether one that is required for its effects could not be read.
+    fn required_modules(&self, bundle: &Bundle, files: &[File], surface: &Surface) -> (Vec<Uses>, bool) {
+        let mut pending: Vec<_> = files.iter().flat_map(|file| file.uses.modules.clone()).collect();
+        let (mut seen, mut found, mut misses) = (BTreeSet::new(), Vec::new(), false);
+        while let Some((name, is_for_effects)) = pending.pop() {
+            let paths = [".lua", "/init.lua"].map(|ending| name.replace('.', "/") + ending);
+            let is_own = paths.iter().any(|path| bundle.file(path).is_some()) || surface.is_table(&name);
+            if is_own || !seen.insert((name, is_for_effects)) {
+                continue;
+            }
+            let read = |path: &String| match self.modules.find(path.as_bytes(), Limits::default().source) {
+                Lookup::Found(text) => Uses::of(&text, path.as_bytes(), surface).ok(),
+                _ => None,
+            };
+            match paths.iter().filter(|_| seen.len() <= MOST_MODULES).find_map(read) {
+                Some(uses) => {
+                    pending.extend(uses.modules.clone());
+                    found.push(uses);
+                }
+                None => misses |= is_for_effects,
+            }
+        }
+        (found, misses)
+    }
+
+    fn unknown_name(
+        &self,
+        file: &File,
+        line: u32,
+        name: &str,
+        severity: Severity,
+        surface: &Surface,
+    ) -> Finding {
+        let clues = Clues {
+            message: String::new(),
+            location: Some(Location::in_program(&file.program.0, line)),
+            globals: surface.members.keys().filter_map(|name| Some(name.split('.').next()?.into())).collect(),
+            library: self.library.clone(),
+            modules: self.modules.clone(),
+        };
+        let (kind, message, help) = match name.rsplit_once('.') {
+            _ if names::is_withheld(name) => {
+                (FindingKind::Unavailable, format!("no sandbox has '{name}'"), None)
+            }
+            None => (
+                FindingKind::UnknownGlobal,
+                format!("unknown global '{name}'"),
+                help::for_global(name, &clues),
+            ),
+            Some((owner, member)) => (
+                FindingKind::UnknownMember,
+                format!("'{owner}' has no member '{member}'"),
+                help::for_member(owner, member, &clues),
+            ),
+        };
+        Finding {
+            severity,
+            kind,
+            file: file.name.clone(),
+            line: Some(line),
+            name: Some(name.into()),
+            message,
+            help,
+        }
+    }
+}
+
+impl File {
+    fn read(source: &Source, surface: &Surface) -> Result<File, Error> {
+        let program = Program::of_text(&source.name, &source.text)?;
+        let uses = Uses::of(&source.text, &source.name, surface).expect("it has been compiled");
+        Ok(File { name: file_of(&source.name), program, uses })
+    }
+
+    /// A script that declares nothing gets whatever its host grants, so then these are only warnings.
+    fn undeclared(&self, declared: Option<&[Declaration]>) -> impl Iterator<Item = Finding> {
+        self.uses.needs.iter().filter_map(move |(need, (line, function))| {
+            let finding = |severity, kind, name: &str, message, help| {
+                let (file, name) = (self.name.clone(), Some(name.into()));
+                Some(Finding { severity, kind, file, line: Some(*line), name, message, help })
+            };
+            let Some(capability) = &need.capability else {
+                let message = format!("'{function}' is denied in every sandbox");
+                return finding(Severity::Warning, FindingKind::Unavailable, function, message, None);
+            };
+            // After `io.input(file)`, `io.read` reads that file.
+            let is_redirected = capability == "stdin" && self.uses.paths.contains_key("io.input");
+            if is_redirected || declared.unwrap_or_default().iter().any(|own| own.meets(need)) {
+                return None;
+            }
+            let spec =
+                need.scope.as_ref().map_or(capability.clone(), |scope| format!("{capability}={scope}"));
+            let message = format!("'{function}' needs the capability '{spec}', which is not declared");
+            let help = format!("add \"{spec}\" to `capabilities` in the manifest");
+            let severity = if declared.is_some() { Severity::Error } else { Severity::Warning };
+            finding(severity, FindingKind::UndeclaredCapability, capability, message, Some(help))
+        })
+    }
+}
+
+impl Declaration<'_> {
+    fn meets(&self, need: &Need) -> bool {
+        need.capability.as_deref() == Some(self.capability)
+            && self.scope.zip(need.scope.as_deref()).is_none_or(|(own, needed)| own == needed)
+    }
+}
+
+fn unused<'a>(
+    declared: &[Declaration],
+    manifest: &str,
+    all: impl Iterator<Item = &'a Uses>,
+    surface: &Surface,
+) -> Vec<Finding> {
+    let mut possible = BTreeSet::new();
+    for uses in all {
+        possible.extend(uses.needs.keys().filter_map(|need| need.capability.clone()));
+        possible.extend(uses.possible_needs.iter().cloned());
+        let wholes = uses
+            .paths
+            .iter()
+            .filter(|(path, own)| own.is_searched && (path.is_empty() || surface.is_table(path)));
+        possible.extend(wholes.flat_map(|(table, _)| needs_within(table, surface)));
+    }
+    let unused = declared.iter().filter(|own| !possible.contains(own.capability));
+    let finding = |own: &Declaration| Finding {
+        severity: Severity::Warning,
+        kind: FindingKind::UnusedCapability,
+        file: manifest.into(),
+        line: own.line,
+        name: Some(own.capability.into()),
+        message: format!("the capability '{}' is declared but not used", own.capability),
+        help: None,
+    };
+    unused.map(finding).collect()
+}
+
+fn report(hash: Hash, capabilities: Vec<String>, mut findings: Vec<Finding>, omitted: usize) -> CheckReport {
+    findings.sort_by(|a, b| (a.severity, &a.file, a.line).cmp(&(b.severity, &b.file, b.line)));
+    let has_error = findings.first().is_some_and(|first| first.severity == Severity::Error);
+    let omitted = omitted + findings.len().saturating_sub(MOST_FINDINGS);
+    findings.truncate(MOST_FINDINGS);
+    let validation = if has_error { Validation::Failed } else { Validation::Passed };
+    CheckReport { validation, hash, capabilities, findings, omitted }
+}
