@@ -6,6 +6,7 @@ mod json;
 mod limits;
 mod options;
 mod packs;
+mod redaction;
 mod speed;
 mod start;
 mod table;
@@ -27,6 +28,7 @@ fn main() -> Result<()> {
         Group::Compile => speed::compare(workloads::compile(&runners, &options)?, &runners, &options),
         Group::Json => json::compare(&runners, &options),
         Group::Packs => packs::compare(&options),
+        Group::Redaction => redaction::compare(&options),
         Group::Start => start::compare(&runners, &options),
         Group::Limits => limits::compare(&runners, &options),
     }?;

@@ -49,6 +49,8 @@ pub enum Group {
     Json,
     /// Verifying and opening a pack, against unzipping and hashing it
     Packs,
+    /// The speed of redaction
+    Redaction,
     /// The time of the command to start and exit
     Start,
     /// How far runaway scripts get past a deadline
@@ -60,7 +62,7 @@ impl Options {
     pub fn engines(&self) -> Vec<Engine> {
         use Engine::{Hooked, Lua, Luau, LuauNative, Moonpen};
         let able: &[Engine] = match self.group {
-            Group::Packs => &[],
+            Group::Packs | Group::Redaction => &[],
             Group::Json => &[Moonpen],
             Group::Compile | Group::Start => &[Lua, Moonpen],
             Group::Limits => &[Moonpen, Hooked, Luau],
