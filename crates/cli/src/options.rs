@@ -94,6 +94,7 @@ impl SandboxOptions {
             memory: self.memory.unwrap_or(default.memory),
             output: self.output.unwrap_or(default.output),
             source: self.source.unwrap_or(default.source),
+            ..default
         }
     }
 

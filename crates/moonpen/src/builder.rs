@@ -3,16 +3,15 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::SystemTime;
 
-use moonpen_vm::{Library, Settings, Stream};
+use moonpen_vm::{Library, Stream};
+use sync_wrapper::SyncWrapper;
 
 use crate::code::ErrorCode;
 use crate::error::Error;
-use crate::gate::{Gate, Sink};
+use crate::gate::{Gate, Registry};
 use crate::limits::Limits;
-use crate::modules::Modules;
 use crate::sandbox::Sandbox;
 
 /// Chooses what a sandbox has. Get one from [`Sandbox::builder`].
@@ -25,14 +24,8 @@ use crate::sandbox::Sandbox;
 #[derive(Default)]
 #[must_use]
 pub struct Builder {
-    pub(crate) limits: Limits,
-    library: Option<Library>,
-    pub(crate) modules: Modules,
-    pub(crate) contracts: Option<Vec<String>>,
-    sink: Option<Sink>,
+    pub(crate) gate: Box<Gate>,
     seed: Option<u64>,
-    fixed_time: Option<SystemTime>,
-    stress: Option<u64>,
 }
 
 impl Sandbox {
@@ -54,19 +47,52 @@ impl Default for Sandbox {
 }
 
 impl Builder {
+    pub(crate) fn of(gate: Gate) -> Builder {
+        Builder { gate: Box::new(gate), seed: None }
+    }
+
     /// Sets the limits.
-    pub fn limits(self, limits: Limits) -> Builder {
-        Builder { limits, ..self }
+    pub fn limits(mut self, limits: Limits) -> Builder {
+        self.gate.recipe.limits = limits;
+        self
     }
 
     /// Sets which standard functions there are. The default is [`Library::standard`].
-    pub fn library(self, library: Library) -> Builder {
-        Builder { library: Some(library), ..self }
+    pub fn library(mut self, library: Library) -> Builder {
+        if self.gate.recipe.image.is_none() {
+            self.gate.recipe.library = library;
+        }
+        self
+    }
+
+    /// Gives it the host's functions, and the capabilities that [`Builder::grant`] can name.
+    pub fn registry(mut self, registry: &Registry) -> Builder {
+        (self.gate.recipe.registry, self.gate.recipe.is_installed) = (registry.clone(), false);
+        self
+    }
+
+    /// Grants `CAPABILITY` or `CAPABILITY=SCOPE`, such as `fs.read=data`. The capability must be built in, or of the
+    /// registry that was set before.
+    pub fn grant(mut self, grant: &str) -> Result<Builder, Error> {
+        self.gate.grant(grant)?;
+        Ok(self)
+    }
+
+    /// Lets [developer-only](crate::Capability::developer_only) capabilities be granted from here on.
+    pub fn developer_mode(mut self) -> Builder {
+        self.gate.recipe.is_developer = true;
+        self
+    }
+
+    /// Gives it a value for the host's functions to [find by its type](crate::Context::state). Scripts never see it.
+    pub fn state<T: Send + 'static>(mut self, state: T) -> Builder {
+        self.gate.states.set(state);
+        self
     }
 
     /// Adds a file such as `rules/tax.lua` for `require`, `loadfile` and `dofile`. It hides any in the folders.
     pub fn module(mut self, path: &str, source: impl AsRef<[u8]>) -> Builder {
-        self.modules.add_text(path, source.as_ref());
+        self.gate.recipe.modules_mut().add_text(path, source.as_ref());
         self
     }
 
@@ -75,7 +101,7 @@ impl Builder {
     /// Scripts can load any file in it. No path leads out of it, and a link only into another module folder.
     pub fn module_dir(mut self, path: impl AsRef<Path>) -> Result<Builder, Error> {
         let path = path.as_ref();
-        self.modules.add_folder(path).map_err(|error| {
+        self.gate.recipe.modules_mut().add_folder(path).map_err(|error| {
             let message = format!("cannot open the module folder {}: {error}", path.display());
             Error::new(ErrorCode::InvalidArgument, message)
         })?;
@@ -85,8 +111,9 @@ impl Builder {
     /// Streams the output to a function instead of capturing it. If that fails, the call ends with `HOST_ERROR`.
     ///
     /// No deadline can interrupt the function, so it should not block for long.
-    pub fn output(self, sink: impl FnMut(Stream, &[u8]) -> io::Result<()> + Send + 'static) -> Builder {
-        Builder { sink: Some(Box::new(sink)), ..self }
+    pub fn output(mut self, sink: impl FnMut(Stream, &[u8]) -> io::Result<()> + Send + 'static) -> Builder {
+        self.gate.sink = Some(SyncWrapper::new(Box::new(sink)));
+        self
     }
 
     /// Fixes the seed of `math.random`. The default is a random one, which [`Sandbox::seed`] tells.
@@ -95,27 +122,23 @@ impl Builder {
     }
 
     /// Stops the clock at this time, and makes `os.clock` follow fuel. With a seed too, runs repeat exactly.
-    pub fn now(self, time: SystemTime) -> Builder {
-        Builder { fixed_time: Some(time), ..self }
+    pub fn now(mut self, time: SystemTime) -> Builder {
+        self.gate.recipe.fixed_time = Some(time);
+        self
     }
 
     /// For testing the engine: collects, and verifies the heap, at each new safe point and whenever this much fuel
     /// has been used.
     #[doc(hidden)]
-    pub fn stress(self, fuel: u64) -> Builder {
-        Builder { stress: Some(fuel), ..self }
+    pub fn stress(mut self, fuel: u64) -> Builder {
+        self.gate.recipe.stress = Some(fuel);
+        self
     }
 
     /// Makes the sandbox.
-    pub fn build(self) -> Sandbox {
-        let Builder { limits, library, modules, sink, seed, fixed_time, stress, .. } = self;
+    pub fn build(mut self) -> Sandbox {
         // With 53 bits, a seed survives a reader that takes JSON's numbers for floats.
-        let seed = seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 11);
-        let settings = Settings { memory: limits.memory, seed, library: library.unwrap_or_default(), stress };
-        Sandbox::assemble(
-            settings,
-            limits,
-            Gate { sink, fixed_time, modules: Arc::new(modules), ..Gate::default() },
-        )
+        self.gate.seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(()) >> 11);
+        Sandbox::assemble(self.gate)
     }
 }

@@ -1,8 +1,9 @@
 //! A call with more to it than a program and arguments.
 
-use moonpen_vm::{Chunk, Global, Request, Value};
+use moonpen_vm::{Access, Chunk, Global, Operation, Request, Target, Value};
 
 use crate::code::ErrorCode;
+use crate::convert::{FromValues, Function, IntoValues, TableRef};
 use crate::error::Error;
 use crate::program::Program;
 use crate::source::{Source, without_mark};
@@ -33,8 +34,70 @@ impl Call {
         Call::new(Chunk::Source { name: source.name, text: source.text })
     }
 
+    /// A call of a function that the host holds.
+    #[inline]
+    pub fn function(function: &Function) -> Call {
+        Call(Request::new(Target::Call(function.0.clone())))
+    }
+
+    /// Gives `table[key]`, with metamethods.
+    pub fn get(table: &TableRef, key: impl Into<Value>) -> Call {
+        Call::access(Access::Get).arguments([table.0.clone(), key.into()])
+    }
+
+    /// Does `table[key] = value`, with metamethods.
+    pub fn set(table: &TableRef, key: impl Into<Value>, value: impl Into<Value>) -> Call {
+        Call::access(Access::Set).arguments([table.0.clone(), key.into(), value.into()])
+    }
+
+    /// Gives `#table`, with metamethods.
+    pub fn length(table: &TableRef) -> Call {
+        Call::access(Access::Length).arguments([table.0.clone()])
+    }
+
+    /// Gives the table itself, which leaves the sandbox as a copy.
+    pub fn copy(table: &TableRef) -> Call {
+        Call::nothing().arguments([table.0.clone()])
+    }
+
+    /// Does what the language does to its arguments.
+    pub(crate) fn access(access: Access) -> Call {
+        Call(Request::new(Target::Call(Operation::ACCESS.into()))).arguments([access as i64])
+    }
+
+    /// Gives its arguments back.
+    pub(crate) fn nothing() -> Call {
+        Call(Request::new(Target::Call(Operation::IDENTITY.into())))
+    }
+
     fn new(chunk: Chunk) -> Call {
-        Call(Request { globals: Vec::new(), chunk, arguments: Vec::new(), finalizes: false })
+        Call(Request::new(Target::Run(chunk)))
+    }
+
+    /// Has the tables among the results that `R` takes as a [`TableRef`] come as handles, and not as copies.
+    #[inline]
+    pub fn returning<R: FromValues>(mut self) -> Call {
+        self.0.keep = R::KEEP;
+        self
+    }
+
+    /// A callback's results go to a host function, and so are no output.
+    pub(crate) fn for_callback<R: FromValues>(self) -> Request {
+        Request { is_output: false, finalizes: false, ..self.returning::<R>().0 }
+    }
+
+    pub(crate) fn without_running(mut self) -> Call {
+        if let Target::Run(chunk) = self.0.target {
+            self.0.target = Target::Load(chunk);
+        }
+        self
+    }
+
+    /// Adds arguments of any types that can be handed to a script.
+    #[inline]
+    pub fn with(mut self, arguments: impl IntoValues) -> Result<Call, Error> {
+        arguments.into_values(&mut self.0.arguments)?;
+        Ok(self)
     }
 
     /// Adds arguments, which the script gets as `...`.
@@ -45,7 +108,12 @@ impl Call {
 
     /// Sets a global before the script runs, whatever metatable the globals have. It stays for later calls.
     pub fn global(mut self, name: &str, value: impl Into<Value>) -> Call {
-        self.0.globals.push(Global { name: name.into(), value: value.into(), is_json: false });
+        self.0.globals.push(Global {
+            owner: String::new(),
+            name: name.into(),
+            value: value.into(),
+            is_json: false,
+        });
         self
     }
 
@@ -55,7 +123,12 @@ impl Call {
         let mut json = json.into();
         let text = without_mark(&json).map_err(|reason| Error::new(ErrorCode::InvalidArgument, reason))?;
         json.drain(..json.len() - text.len());
-        self.0.globals.push(Global { name: name.into(), value: json.into(), is_json: true });
+        self.0.globals.push(Global {
+            owner: String::new(),
+            name: name.into(),
+            value: json.into(),
+            is_json: true,
+        });
         Ok(self)
     }
 
@@ -66,3 +139,46 @@ impl Call {
         self
     }
 }
+
+/// A call's results as Rust's types.
+#[inline]
+pub(crate) fn results<R: FromValues>(mut values: Vec<Value>) -> Result<R, Error> {
+    R::from_values(&mut values, 0).map_err(|(position, why)| {
+        Error::new(ErrorCode::RuntimeError, format!("bad result #{} ({why})", position + 1))
+    })
+}
+
+/// The short forms of `perform`, which a sandbox and a host function's context both have.
+macro_rules! calls_in {
+    () => {
+        /// Calls a script's function.
+        #[inline]
+        pub fn invoke<R: FromValues>(
+            &mut self,
+            function: &crate::Function,
+            arguments: impl crate::IntoValues,
+        ) -> Result<R, Error> {
+            self.perform(Call::function(function).with(arguments)?)
+        }
+
+        /// Reads `table[key]`, as a script would.
+        pub fn get<T: crate::FromValue>(
+            &mut self,
+            table: &crate::TableRef,
+            key: impl crate::IntoValue,
+        ) -> Result<T, Error> {
+            self.perform(Call::get(table, key.into_value()?))
+        }
+
+        /// Does `table[key] = value`, as a script would.
+        pub fn set(
+            &mut self,
+            table: &crate::TableRef,
+            key: impl crate::IntoValue,
+            value: impl crate::IntoValue,
+        ) -> Result<(), Error> {
+            self.perform(Call::set(table, key.into_value()?, value.into_value()?))
+        }
+    };
+}
+pub(crate) use calls_in;

@@ -97,6 +97,14 @@ names! {
     }
 }
 
+impl ErrorCode {
+    /// Whether it ends the run in a way that no script can catch.
+    pub(crate) fn stops(self) -> bool {
+        use ErrorCode::*;
+        matches!(self, BudgetExceeded | Terminated | Cancelled | CleanupFailed | Internal)
+    }
+}
+
 pub(crate) fn budget_of(budget: moonpen_vm::Budget) -> Budget {
     match budget {
         moonpen_vm::Budget::Fuel => Budget::Fuel,

@@ -1,10 +1,16 @@
 //! Why a call failed.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::LazyLock;
 
+use moonpen_vm::{HostError, Value};
+
 use crate::code::{Budget, ErrorCode};
 use crate::location::{Location, SourceLine};
+
+/// Any failure of the host's own.
+pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 type Help = LazyLock<Option<String>, Box<dyn FnOnce() -> Option<String> + Send>>;
 
@@ -21,6 +27,8 @@ struct Details {
     traceback: Vec<String>,
     /// It may take a search of the source, which a call's deadline should not wait for.
     help: Option<Help>,
+    value: Option<Value>,
+    cause: Option<Cause>,
 }
 
 impl Error {
@@ -34,6 +42,8 @@ impl Error {
             location: None,
             traceback: Vec::new(),
             help: None,
+            value: None,
+            cause: None,
         }))
     }
 
@@ -65,6 +75,40 @@ impl Error {
     pub(crate) fn at(mut self, location: Option<Location>, traceback: Vec<String>) -> Error {
         (self.0.location, self.0.traceback) = (location, traceback);
         self
+    }
+
+    pub(crate) fn with_value(mut self, value: Option<Value>) -> Error {
+        self.0.value = value;
+        self
+    }
+
+    pub(crate) fn with_cause(mut self, cause: Option<Cause>) -> Error {
+        self.0.cause = cause;
+        self
+    }
+
+    /// Another with the same code, budget, message and help.
+    pub(crate) fn restated(&self) -> Error {
+        let help = self.help().map(str::to_owned);
+        let mut error = Error::new(self.code(), self.message()).with_help(|| help);
+        error.0.budget = self.0.budget;
+        error
+    }
+
+    /// As a script catches it.
+    pub(crate) fn for_script(&self) -> HostError {
+        HostError {
+            code: self.code().to_string(),
+            message: self.message().into(),
+            budget: self.budget().map(|budget| budget.to_string()),
+            help: self.help().map(Into::into),
+        }
+    }
+
+    /// What the script raised, if that is no string. A table is a handle. Returned from a host function, the error
+    /// raises this value again.
+    pub fn value(&self) -> Option<&Value> {
+        self.0.value.as_ref()
     }
 
     /// What kind of error it is.
@@ -130,4 +174,14 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    /// Why a host function failed, which the script was not told.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&**self.0.cause.as_ref()?)
+    }
+}
+
+pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let text = panic.downcast_ref::<String>().map(String::as_str);
+    text.or(panic.downcast_ref().copied()).unwrap_or("no message")
+}

@@ -1,54 +1,67 @@
 //! Turning the way that a call ended into its values or its error.
 
-use std::sync::Arc;
-
 use bstr::ByteSlice;
 use moonpen_compiler::{Program, chunk_label};
-use moonpen_vm::{Chunk, Ending, Library, Raised, Stop, Traceback, Value};
+use moonpen_vm::{Chunk, Ending, Raised, Stop, Traceback, Value};
 
 use crate::code::{ErrorCode, budget_of};
 use crate::error::Error;
+use crate::gate::Gate;
 use crate::help::{self, Clues};
-use crate::limits::Limits;
 use crate::location::Location;
-use crate::modules::Modules;
 
-/// What an error may need to know of its sandbox.
-pub(crate) struct Setting {
-    pub limits: Limits,
-    pub library: Library,
-    pub modules: Arc<Modules>,
+/// What a stop is to the host.
+pub(crate) fn stop_error(stop: Stop, gate: &Gate) -> Error {
+    match stop {
+        Stop::Exit(status) => {
+            Error::new(ErrorCode::RuntimeError, format!("the script exited with status {status}"))
+        }
+        Stop::Cancelled => Error::new(ErrorCode::Cancelled, "the run was cancelled"),
+        Stop::Exceeded(budget) => {
+            let (amount, budget) = (gate.recipe.limits.amount(budget), budget_of(budget));
+            Error::over_limit(budget, format!("exceeded the {budget} budget of {amount}"))
+        }
+        Stop::Host => gate.stop.as_ref().expect("the gate says why it stops a run").restated(),
+    }
 }
 
-pub(crate) fn outcome(ending: Ending, traceback: Traceback, setting: &Setting) -> Result<Vec<Value>, Error> {
+#[inline]
+pub(crate) fn outcome(ending: Ending, traceback: Traceback, gate: &mut Gate) -> Result<Vec<Value>, Error> {
+    match ending {
+        Ending::Returned(values) => Ok(values),
+        _ => failure(ending, traceback, gate),
+    }
+}
+
+fn failure(ending: Ending, traceback: Traceback, gate: &mut Gate) -> Result<Vec<Value>, Error> {
     let mut location = traceback.places.first().map(|(program, line)| Location::in_program(program, *line));
     let error = match ending {
         Ending::Returned(values) => return Ok(values),
         Ending::Stopped(Stop::Exit(0)) => return Ok(Vec::new()),
-        Ending::Stopped(Stop::Exit(status)) => {
-            Error::new(ErrorCode::RuntimeError, format!("the script exited with status {status}"))
-        }
-        Ending::Stopped(Stop::Cancelled) => Error::new(ErrorCode::Cancelled, "the run was cancelled"),
-        Ending::Stopped(Stop::Exceeded(budget)) => {
-            let (amount, budget) = (setting.limits.amount(budget), budget_of(budget));
-            Error::over_limit(budget, format!("exceeded the {budget} budget of {amount}"))
-        }
+        Ending::Stopped(stop) => stop_error(stop, gate),
         Ending::Refused(message) => Error::new(ErrorCode::InvalidArgument, message),
         Ending::Unreturnable(message) => Error::new(ErrorCode::RuntimeError, message),
         Ending::Denied(error) => {
-            let code = ErrorCode::from_name(&error.code).unwrap_or(ErrorCode::HostError);
-            Error::new(code, error.message).with_help(|| error.help)
+            // A script that raises the stop of a child sandbox again has not been stopped itself.
+            let code = ErrorCode::from_name(&error.code).filter(|code| !code.stops());
+            let cause = gate.hidden.take_if(|hidden| hidden.0 == error.message).map(|hidden| hidden.1);
+            Error::new(code.unwrap_or(ErrorCode::RuntimeError), error.message)
+                .with_help(|| error.help)
+                .with_cause(cause)
         }
         Ending::Malformed { message, chunk: Chunk::Source { name, text }, place: Some((line, span)) } => {
             return Err(syntax_error(message, Some(Location::in_text(&name, text, line, span))));
         }
         Ending::Malformed { message, .. } => syntax_error(message, None),
-        Ending::Raised(Raised { message, globals }) => {
+        Ending::Raised(Raised { message, value, globals }) => {
             location = named_place(&message, &traceback.places).or(location);
-            let (library, modules) = (setting.library.clone(), setting.modules.clone());
+            let (library, modules) =
+                (gate.recipe.library.clone(), gate.recipe.modules.clone().unwrap_or_default());
             let clues =
                 Clues { message: message.clone(), location: location.clone(), globals, library, modules };
-            Error::new(ErrorCode::RuntimeError, message).with_help(move || help::for_runtime_error(&clues))
+            Error::new(ErrorCode::RuntimeError, message)
+                .with_value(value)
+                .with_help(move || help::for_runtime_error(&clues))
         }
     };
     Err(error.at(location, traceback.lines))

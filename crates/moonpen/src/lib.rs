@@ -21,6 +21,7 @@ mod call;
 mod canceller;
 mod check;
 mod code;
+mod convert;
 mod error;
 mod failure;
 mod gate;
@@ -38,6 +39,8 @@ mod sandbox;
 mod source;
 #[cfg(feature = "storage")]
 mod storage;
+mod template;
+mod waiting;
 
 pub use audit::{Activity, Record, RecordKind, Summary};
 #[doc(hidden)]
@@ -47,10 +50,20 @@ pub use call::Call;
 pub use canceller::Canceller;
 pub use check::{CheckReport, Checker, Finding, FindingKind, Severity};
 pub use code::{Budget, ErrorCode};
+pub use convert::{
+    Bytes, FromValue, FromValues, Function, IntoValue, IntoValues, Mismatch, Serde, TableRef, Variadic,
+};
 pub use error::Error;
+pub use gate::{
+    AsyncContext, Capability, Class, ClassSignature, Cloned, Context, Deferred, Grants, HostFunction,
+    HostResult, Object, Operator, Parameter, PendingCall, Property, Registry, RegistryBuilder, Risk,
+    Signature,
+};
 pub use limits::{Limits, Slice, Usage};
 pub use location::SourceLine;
-pub use moonpen_vm::{Library, MAX_DEPTH, MAX_MEMORY, Opaque, Stream, Table, UnknownName, Value};
+pub use moonpen_vm::{
+    Handle, HostError, HostValue, Library, MAX_DEPTH, MAX_MEMORY, Stream, Table, UnknownName, Value,
+};
 #[cfg(feature = "packs")]
 pub use packs::{Consent, ConsentStore, ListedKey, Pack, SecretKey, TrustStore};
 pub use program::Program;
@@ -62,6 +75,7 @@ pub use sandbox::{Sandbox, Step};
 pub use source::Source;
 #[cfg(feature = "storage")]
 pub use storage::{Owner, Storage};
+pub use template::Template;
 
 /// Makes tests of the Rust in the manual.
 #[cfg(doctest)]

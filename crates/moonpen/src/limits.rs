@@ -23,6 +23,8 @@ pub struct Limits {
     pub output: usize,
     /// Bytes of one chunk of source. The default is 16 MiB.
     pub source: usize,
+    /// What calls of host functions may cost in all. The default is 1,000,000, and `None` lifts the limit.
+    pub actions: Option<u64>,
 }
 
 impl Default for Limits {
@@ -34,13 +36,14 @@ impl Default for Limits {
             memory: 64 << 20,
             output: 16 << 20,
             source: 16 << 20,
+            actions: Some(1_000_000),
         }
     }
 }
 
 impl Limits {
     pub(crate) fn budgets(&self) -> Budgets {
-        let Limits { fuel, time, wall, output, source, memory: _ } = *self;
+        let Limits { fuel, time, wall, output, source, .. } = *self;
         Budgets { fuel, time, wall, output, source }
     }
 
@@ -97,4 +100,6 @@ pub struct Usage {
     pub peak_memory: usize,
     /// How often the script called for something outside the sandbox, whether or not it was allowed.
     pub host_calls: u64,
+    /// What the calls that were allowed cost.
+    pub actions: u64,
 }

@@ -20,12 +20,12 @@ const MOST_LISTED: usize = 1000;
 
 const OUTSIDE: &str = "it leads outside the module folders";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Modules {
     /// The files of a pack, which hide all others.
     pub bundled: Arc<BTreeMap<String, Vec<u8>>>,
     texts: BTreeMap<String, Vec<u8>>,
-    folders: Vec<Folder>,
+    folders: Vec<Arc<Folder>>,
 }
 
 struct Folder {
@@ -41,8 +41,10 @@ impl Modules {
 
     pub fn add_folder(&mut self, path: &Path) -> io::Result<()> {
         let real_path = path.canonicalize()?;
-        self.folders
-            .push(Folder { handle: Dir::open_ambient_dir(&real_path, ambient_authority())?, real_path });
+        self.folders.push(Arc::new(Folder {
+            handle: Dir::open_ambient_dir(&real_path, ambient_authority())?,
+            real_path,
+        }));
         Ok(())
     }
 

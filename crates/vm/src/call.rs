@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use moonpen_compiler::Program;
 
+use crate::data::{Keep, Value};
 use crate::ending::{Ending, Raised, global_names, message_of};
 use crate::heap::known;
-use crate::library::{JSON_DECODE, Loading, Source, read_host_error};
+use crate::library::{Export, Import, JSON_DECODE, Loading, Source, read_host_error};
 use crate::machine::{Fault, Intrinsic, Linker, Loaded, Machine, Outcome, Task, Trace};
 use crate::meter::{Budget, Stop};
-use crate::transfer::{Export, Import, Value};
 
 /// What a call runs.
 #[derive(Clone, Debug)]
@@ -26,9 +26,22 @@ pub enum Chunk {
     },
 }
 
+/// What a call does.
+#[derive(Clone, Debug)]
+pub enum Target {
+    /// It runs a chunk.
+    Run(Chunk),
+    /// It gives the chunk's function as its result.
+    Load(Chunk),
+    /// It calls a value.
+    Call(Value),
+}
+
 /// A global that a call sets before it runs its chunk.
 #[derive(Clone, Debug)]
 pub struct Global {
+    /// The starting table to put it in, which is made if need be. The globals have the empty name.
+    pub owner: String,
     /// Its name.
     pub name: String,
     /// Its value.
@@ -43,14 +56,27 @@ pub struct Request {
     /// The globals to set first.
     pub globals: Vec<Global>,
     /// What to run.
-    pub chunk: Chunk,
-    /// What the chunk gets as `...`.
+    pub target: Target,
+    /// What that gets as arguments.
     pub arguments: Vec<Value>,
+    /// Which tables among its results are not copied.
+    pub keep: Keep,
+    /// Whether its results count against the output budget.
+    pub is_output: bool,
     /// Whether to run all finalizers at the end, as closing a Lua state does.
     pub finalizes: bool,
 }
 
+impl Request {
+    /// A call with no globals and no arguments, whose results are copied.
+    pub fn new(target: Target) -> Request {
+        let (globals, arguments) = Default::default();
+        Request { globals, target, arguments, keep: Keep::NONE, is_output: true, finalizes: false }
+    }
+}
+
 /// Each stage says what is on the stack.
+#[derive(Clone)]
 enum Stage {
     /// The next global's name and value, of which this many are ready.
     Setting(usize),
@@ -59,6 +85,8 @@ enum Stage {
     /// The globals.
     Compiling(Box<Loading>),
     Linking(Linker),
+    /// Nothing yet: the value that is to be called is coming in.
+    Fetching,
     /// The protected call of the chunk, and this many of its arguments.
     Passing(usize),
     /// The results of that call.
@@ -66,19 +94,26 @@ enum Stage {
     Exporting(Export),
     /// `false`, the error, and the results of a protected call of its `__tostring`.
     Describing,
+    /// The error, which is leaving.
+    Raising(Box<(Export, String)>),
 }
 
+/// One call from the host, in progress.
+///
 /// It lets go of none of the host's values while it runs, since dropping a large one cannot pause.
+#[derive(Clone)]
 pub struct Call {
+    /// Whether the machine has been told to give it a frame.
+    pub(crate) is_entered: bool,
     request: Request,
     /// How many globals have been set.
     assigned: usize,
     stage: Stage,
     import: Import,
     /// How it has ended, once that is known.
-    pub ending: Option<Ending>,
+    pub(crate) ending: Option<Ending>,
     /// Where the chunk raised its error.
-    pub trace: Trace,
+    pub(crate) trace: Trace,
 }
 
 impl Task for Call {
@@ -92,14 +127,23 @@ impl Task for Call {
             vm.push(Intrinsic::Finalize);
             return Err(vm.call_stacked(1));
         }
-        vm.give_all([])
+        vm.leave_root()
     }
 }
 
 impl Call {
+    /// Nothing runs yet.
     pub fn new(request: Request) -> Call {
         let (import, trace) = Default::default();
-        Call { request, assigned: 0, stage: Stage::Setting(0), import, ending: None, trace }
+        Call {
+            is_entered: false,
+            request,
+            assigned: 0,
+            stage: Stage::Setting(0),
+            import,
+            ending: None,
+            trace,
+        }
     }
 
     /// Does some of the present stage.
@@ -114,13 +158,24 @@ impl Call {
                 Ok(function) => self.prepare(vm, function),
                 Err(message) => {
                     let message = message_of(vm, message);
-                    let chunk = self.request.chunk.clone();
+                    let (Target::Run(chunk) | Target::Load(chunk)) = self.request.target.clone() else {
+                        unreachable!("only a chunk is compiled");
+                    };
                     return Ok(Some(Ending::Malformed { message, chunk, place: loading.fault() }));
                 }
             },
             Stage::Linking(linker) => {
                 let function = linker.closure(vm, vm.globals.into())?;
                 self.prepare(vm, function);
+            }
+            Stage::Fetching => {
+                let Target::Call(function) = &self.request.target else {
+                    unreachable!("only a value is fetched")
+                };
+                if let Err(refusal) = self.import.step(vm, function)? {
+                    return Ok(Some(Ending::Refused(refusal)));
+                }
+                self.prepare(vm, vm.slot(1));
             }
             Stage::Passing(passed) => {
                 let Some(argument) = self.request.arguments.get(*passed) else {
@@ -135,15 +190,20 @@ impl Call {
                 }
                 *passed += 1;
             }
-            Stage::Running if vm.slot(1).is_true() => self.stage = Stage::Exporting(Export::new(vm, 2)),
-            Stage::Running => return self.describe(vm).map(Some),
+            Stage::Running if vm.slot(1).is_true() => self.export(vm, 2),
+            Stage::Running => return self.describe(vm),
             Stage::Exporting(export) => {
                 return Ok(Some(export.step(vm)?.map_or_else(Ending::Unreturnable, Ending::Returned)));
             }
             Stage::Describing => {
                 vm.set_height(4);
                 let has_text = vm.slot(3).is_true() && vm.slot(4).as_string().is_some();
-                return Ok(Some(raised(vm, if has_text { 4 } else { 2 })));
+                return Ok(self.raise(vm, if has_text { 4 } else { 2 }));
+            }
+            Stage::Raising(raising) => {
+                let value = raising.0.step(vm)?.ok().and_then(|mut values| values.pop());
+                let (message, globals) = (mem::take(&mut raising.1), global_names(vm));
+                return Ok(Some(Ending::Raised(Raised { message, value, globals })));
             }
         }
         Ok(None)
@@ -171,7 +231,8 @@ impl Call {
 
     /// Gives the global the value at `position`.
     fn assign(&mut self, vm: &mut Machine, position: usize) -> Result<(), Fault> {
-        vm.raw_set(vm.globals, vm.slot(1), vm.slot(position))?;
+        let table = starting_table(vm, &self.request.globals[self.assigned].owner)?;
+        vm.raw_set(table, vm.slot(1), vm.slot(position))?;
         vm.set_height(0);
         self.assigned += 1;
         self.stage = Stage::Setting(0);
@@ -179,7 +240,11 @@ impl Call {
     }
 
     fn load(&mut self, vm: &mut Machine) -> Result<(), Fault> {
-        self.stage = match &self.request.chunk {
+        let (Target::Run(chunk) | Target::Load(chunk)) = &self.request.target else {
+            self.stage = Stage::Fetching;
+            return Ok(());
+        };
+        self.stage = match chunk {
             Chunk::Compiled(program) if program.source().len() > vm.meter.budgets.source => {
                 return Err(vm.halt(Stop::Exceeded(Budget::Source)));
             }
@@ -198,20 +263,39 @@ impl Call {
 
     fn prepare(&mut self, vm: &mut Machine, function: crate::heap::Value) {
         vm.set_height(0);
+        if matches!(self.request.target, Target::Load(_)) {
+            vm.push(function);
+            return self.export(vm, 1);
+        }
         vm.push(Intrinsic::ProtectForHost);
         vm.push(function);
         self.stage = Stage::Passing(0);
     }
 
-    fn describe(&mut self, vm: &mut Machine) -> Result<Ending, Fault> {
+    fn export(&mut self, vm: &Machine, position: usize) {
+        self.stage = Stage::Exporting(Export::new(vm, position, self.request.keep, self.request.is_output));
+    }
+
+    /// Ends with the error at position 2, whose text is at `position`.
+    fn raise(&mut self, vm: &mut Machine, position: usize) -> Option<Ending> {
+        let message = message_of(vm, vm.slot(position));
+        if vm.slot(2).as_string().is_some() {
+            return Some(Ending::Raised(Raised { message, value: None, globals: global_names(vm) }));
+        }
+        vm.set_height(2);
+        self.stage = Stage::Raising(Box::new((Export::new(vm, 2, Keep::ALL, false), message)));
+        None
+    }
+
+    fn describe(&mut self, vm: &mut Machine) -> Result<Option<Ending>, Fault> {
         self.trace = vm.take_trace();
         let error = vm.slot(2);
         if let Some(error) = read_host_error(vm, error) {
-            return Ok(Ending::Denied(error));
+            return Ok(Some(Ending::Denied(error)));
         }
         let handler = vm.metamethod(error, known!("__tostring"));
         if handler.is_nil() || error.as_string().is_some() {
-            return Ok(raised(vm, 2));
+            return Ok(self.raise(vm, 2));
         }
         [Intrinsic::Protect.into(), handler, error].into_iter().for_each(|value| vm.push(value));
         self.stage = Stage::Describing;
@@ -219,6 +303,16 @@ impl Call {
     }
 }
 
-fn raised(vm: &mut Machine, position: usize) -> Ending {
-    Ending::Raised(Raised { message: message_of(vm, vm.slot(position)), globals: global_names(vm) })
+/// The starting table with a name such as `game.camera`, which is made, with those around it, if there is none.
+fn starting_table(vm: &mut Machine, path: &str) -> Result<crate::heap::Table, Fault> {
+    if let Some(table) = vm.starting_table(path) {
+        return Ok(table);
+    }
+    let (owner, name) = path.rsplit_once('.').unwrap_or(("", path));
+    let (owner, table) = (starting_table(vm, owner)?, vm.heap.table(0, 0));
+    for (list, name) in [(owner, name), (vm.starting_tables(), path)] {
+        let name = vm.heap.string(name.as_bytes());
+        vm.raw_set(list, name, table)?;
+    }
+    Ok(table)
 }

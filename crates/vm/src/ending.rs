@@ -5,11 +5,10 @@ use std::ops::Range;
 use moonpen_compiler::{Program, SHORT_STRING};
 
 use crate::call::Chunk;
+use crate::data::{HostError, Value};
 use crate::heap::{self, Next};
-use crate::host::HostError;
 use crate::machine::{Callee, Machine, Trace};
 use crate::meter::Stop;
-use crate::transfer::Value;
 
 /// The most bytes of an error's message that the host gets.
 const LONGEST_MESSAGE: usize = 1 << 16;
@@ -18,7 +17,7 @@ const LONGEST_MESSAGE: usize = 1 << 16;
 const MOST_GLOBALS: usize = 512;
 
 /// How a call ended.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Ending {
     /// The chunk returned these values.
     Returned(Vec<Value>),
@@ -44,10 +43,12 @@ pub enum Ending {
 }
 
 /// An error that a script raised.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Raised {
     /// What it says.
     pub message: String,
+    /// The value itself, unless that is a string.
+    pub value: Option<Value>,
     /// The names of some hundreds of the globals at the time, which a misspelt one may be near to.
     pub globals: Vec<String>,
 }

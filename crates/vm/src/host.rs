@@ -2,6 +2,8 @@
 
 use std::any::Any;
 
+use crate::data::{HostError, HostValue};
+
 /// Where a script's text goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
@@ -26,17 +28,6 @@ pub enum Authority {
     NativeCode,
 }
 
-/// An error of the host's making. A script can catch it and read it, but not forge it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct HostError {
-    /// Its stable code, such as `CAPABILITY_DENIED`.
-    pub code: String,
-    /// What went wrong.
-    pub message: String,
-    /// What would put it right. Scripts do not see this.
-    pub help: Option<String>,
-}
-
 /// The answer to a request for a module.
 #[derive(Clone, Debug)]
 pub enum Lookup {
@@ -51,7 +42,7 @@ pub enum Lookup {
 }
 
 /// The program around a sandbox.
-pub trait Host: Any + Send {
+pub trait Host: Any + Send + Sync {
     /// Takes a piece of the script's output, which has been counted against the budget.
     fn write(&mut self, stream: Stream, bytes: &[u8]);
 
@@ -66,6 +57,9 @@ pub trait Host: Any + Send {
 
     /// The module at a relative path such as `pl/utils.lua`, if it has at most `most_bytes`.
     fn module(&mut self, path: &[u8], most_bytes: usize) -> Lookup;
+
+    /// What stands behind a function of the library that only the host can supply, such as `storage.get`.
+    fn function(&mut self, name: &str) -> HostValue;
 
     /// The error for a call of `function`, such as `io.open`, that needs an authority.
     fn deny(&mut self, function: &str, authority: Authority) -> HostError;

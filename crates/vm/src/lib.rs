@@ -4,6 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod call;
+mod data;
 mod ending;
 mod float_text;
 mod heap;
@@ -12,14 +13,14 @@ mod library;
 mod machine;
 mod meter;
 mod pattern;
-mod transfer;
 mod vm;
 
-pub use call::{Chunk, Global, Request};
+pub use call::{Call, Chunk, Global, Request, Target};
+pub use data::{Access, Form, Handle, HostError, HostValue, Hosted, Keep, Table, Value};
 pub use ending::{Ending, Raised, Traceback};
 pub use heap::MAX_MEMORY;
-pub use host::{Authority, Host, HostError, Lookup, Stream};
-pub use library::{Library, UnknownName};
+pub use host::{Authority, Host, Lookup, Stream};
+pub use library::{Library, MAX_DEPTH, Operation, UnknownName};
+pub use machine::{Engine, Gateway, Reply};
 pub use meter::{Budget, Budgets, Reading, Slice, Stop};
-pub use transfer::{MAX_DEPTH, Opaque, Table, Value};
-pub use vm::{Settings, Vm};
+pub use vm::{Progress, Vm};

@@ -14,6 +14,9 @@ use std::time::{Duration, Instant};
 /// every instruction waits for main memory.
 const ALLOWANCE: u64 = 4096;
 
+/// What a call of the host counts as in deciding when to look at the clock.
+const HOST_WORK: i64 = 128;
+
 /// What one call from the host may use. `None` lifts a budget.
 #[derive(Clone, Copy, Debug)]
 pub struct Budgets {
@@ -27,6 +30,12 @@ pub struct Budgets {
     pub output: usize,
     /// Bytes of one chunk of source.
     pub source: usize,
+}
+
+impl Budgets {
+    /// For work that is the host's own.
+    pub const NONE: Budgets =
+        Budgets { fuel: None, time: None, wall: None, output: usize::MAX, source: usize::MAX };
 }
 
 /// One of the budgets, or the sandbox's memory.
@@ -50,6 +59,8 @@ pub enum Stop {
     Cancelled,
     /// It called `os.exit` with this status.
     Exit(i64),
+    /// The host ended it for a reason of its own.
+    Host,
 }
 
 /// How long to run before pausing. The default never pauses.
@@ -89,6 +100,8 @@ pub struct Meter {
     largest_allowance: u64,
     pub budgets: Budgets,
     pub cancelled: Arc<AtomicBool>,
+    /// What a cheap clock, which moves every few milliseconds, said when the host last answered.
+    tick: coarsetime::Instant,
     call_started: Instant,
     slice_started: Instant,
     slice_fuel_end: u64,
@@ -108,7 +121,8 @@ impl Meter {
             left: 0,
             used_at_zero: 0,
             largest_allowance: if eager { 0 } else { ALLOWANCE },
-            budgets: Budgets { fuel: None, time: None, wall: None, output: 0, source: 0 },
+            budgets: Budgets::NONE,
+            tick: coarsetime::Instant::default(),
             cancelled: Arc::default(),
             call_started: now,
             slice_started: now,
@@ -124,6 +138,11 @@ impl Meter {
         (self.earlier_fuel, self.earlier_time) = (self.total_fuel(), self.earlier_time + self.reading.time);
         (self.left, self.used_at_zero, self.reading) = (0, 0, Reading::default());
         (self.budgets, self.call_started) = (budgets, Instant::now());
+    }
+
+    pub fn set_budgets(&mut self, budgets: Budgets) {
+        self.budgets = budgets;
+        self.look_soon();
     }
 
     /// A slice always gets some work done, however short it is.
@@ -155,6 +174,58 @@ impl Meter {
         self.slice_fuel_end = self.slice_fuel_end.saturating_sub(work as u64);
     }
 
+    /// Has everything looked at before the next step, without moving the end of the slice.
+    pub fn look_soon(&mut self) {
+        self.look_sooner(self.left.max(-1) + 1);
+    }
+
+    #[inline(always)]
+    pub fn look_sooner(&mut self, work: i64) {
+        self.left -= work;
+        self.used_at_zero -= work;
+    }
+
+    /// There is no telling how long a host's function takes, and the precise clock costs more than a short one.
+    #[inline(always)]
+    pub fn mind_the_host(&mut self) {
+        let tick = coarsetime::Instant::now_without_cache_update();
+        let has_ticked = std::mem::replace(&mut self.tick, tick) != tick;
+        self.look_sooner(if has_ticked { ALLOWANCE as i64 } else { HOST_WORK });
+    }
+
+    /// Keeps the slice from ending until [`Meter::restore_slice`] is given what this returns.
+    pub fn lift_slice(&mut self) -> (u64, Duration) {
+        (
+            std::mem::replace(&mut self.slice_fuel_end, u64::MAX),
+            std::mem::replace(&mut self.slice_time, Duration::MAX),
+        )
+    }
+
+    pub fn restore_slice(&mut self, slice: (u64, Duration)) {
+        (self.slice_fuel_end, self.slice_time) = slice;
+        if slice != (u64::MAX, Duration::MAX) {
+            self.look_soon();
+        }
+    }
+
+    /// When the call will run out of time, if it runs without a pause from now on.
+    pub fn deadline(&self) -> Option<Instant> {
+        let left = self.budgets.time.map(|time| time.saturating_sub(self.reading.time));
+        left.and_then(|left| self.slice_started.checked_add(left))
+            .into_iter()
+            .chain(self.wall_deadline())
+            .min()
+    }
+
+    pub fn wall_deadline(&self) -> Option<Instant> {
+        self.call_started.checked_add(self.budgets.wall?)
+    }
+
+    /// The time since the call started.
+    pub fn elapsed(&self) -> Duration {
+        self.call_started.elapsed()
+    }
+
     #[inline(always)]
     pub fn is_spent(&self) -> bool {
         self.left < 0
@@ -166,7 +237,7 @@ impl Meter {
 
     /// Counts bytes of output, unless they would exceed the budget.
     pub fn admit_output(&mut self, bytes: usize) -> bool {
-        let fits = bytes <= self.budgets.output - self.reading.output;
+        let fits = bytes <= self.budgets.output.saturating_sub(self.reading.output);
         self.reading.output += if fits { bytes } else { 0 };
         fits
     }

@@ -1,97 +1,342 @@
 //! One sandbox's engine, as the `moonpen` crate drives it.
 
 use std::any::Any;
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
 
-use crate::call::{Call, Request};
+use crate::call::Call;
+use crate::data::{Handle, HostValue, Value};
 use crate::ending::{Ending, Traceback};
 use crate::host::Host;
-use crate::library::{Library, NATIVES};
-use crate::machine::{Machine, Progress};
-use crate::meter::{Budgets, Reading, Slice};
+use crate::library::{self, Library, NATIVES};
+use crate::machine::{self, Engine, Gateway, Machine, Reply};
+use crate::meter::{Budgets, Reading, Slice, Stop, Verdict};
 
-/// What is fixed for the life of a sandbox.
-pub struct Settings {
-    /// The most bytes of live data.
-    pub memory: usize,
-    /// The seed of `math.random`.
-    pub seed: u64,
-    /// The standard functions that it has.
-    pub library: Library,
-    /// For testing the engine: collect, and verify the heap, at each new safe point and after every so much fuel.
-    pub stress: Option<u64>,
-}
+/// Owns one sandbox's engine.
+pub struct Vm(Box<Machine>);
 
-/// One sandbox's engine.
-pub struct Vm {
-    machine: Machine,
-    /// It outlives an end that may leave a large result half copied: dropping that would make the end late.
-    call: Option<Call>,
-    is_running: bool,
+/// How far a run got.
+#[derive(Debug)]
+pub enum Progress {
+    /// The slice is over.
+    Paused,
+    /// The script waits for [`Engine::reply`]. Other calls can be run meanwhile.
+    Waiting,
+    /// The call has ended. If it was stopped, so have all that it was nested in.
+    Ended(Ending, Traceback),
 }
 
 impl Vm {
-    /// An engine with its library installed.
-    pub fn new(settings: &Settings, host: Box<dyn Host>) -> Vm {
-        let mut machine = Machine::new(settings.memory, settings.seed, settings.stress, &NATIVES, host);
-        settings.library.install(&mut machine);
-        Vm { machine, call: None, is_running: false }
+    /// An engine with its library installed, to be [forked](Vm::fork). `stress` is for testing it: it then collects,
+    /// and verifies the heap, at each new safe point and after every so much fuel.
+    pub fn new(
+        library: &Library,
+        memory: usize,
+        stress: Option<u64>,
+        host: Box<dyn Host>,
+        gateway: &'static Gateway,
+    ) -> Vm {
+        let mut machine = Machine::new(memory, stress, &NATIVES, host, gateway);
+        library.install(&mut machine);
+        Vm(Box::new(machine))
     }
 
-    /// Prepares a call, and abandons any that has not ended. Nothing runs yet.
-    pub fn start(&mut self, request: Request, budgets: Budgets) {
-        (self.call, self.is_running) = (Some(Call::new(request)), true);
-        self.machine.begin(budgets);
-    }
-
-    /// Whether a call has been started and has not ended.
-    pub fn is_running(&self) -> bool {
-        self.is_running
-    }
-
-    /// Runs the call for one slice. `None` means that it has paused, or that there is none.
-    pub fn run(&mut self, slice: Slice) -> Option<(Ending, Traceback)> {
-        let call = self.call.as_mut().filter(|_| self.is_running)?;
-        let progress = self.machine.run(call, slice);
-        self.is_running = matches!(progress, Progress::Paused);
-        match progress {
-            Progress::Paused => None,
-            Progress::Stopped(stop) => {
-                Some((Ending::Stopped(stop), Traceback::new(&self.machine.take_trace())))
-            }
-            Progress::Finished => {
-                let ending = call.ending.take().expect("the root task returns with an ending");
-                let traceback = Traceback::new(&call.trace);
-                self.call.take_if(|_| !matches!(ending, Ending::Unreturnable(_)));
-                Some((ending, traceback))
-            }
+    /// A copy of an engine that is new or has [come to rest](Vm::come_to_rest), with its own seed for `math.random`.
+    pub fn fork(&self, memory: usize, seed: u64, host: Box<dyn Host>) -> Vm {
+        let mut machine = Box::new(self.0.fork(seed, host));
+        if memory != machine.heap.limit() {
+            machine.heap.set_limit(memory);
         }
+        Vm(machine)
     }
 
-    /// Collects for one slice of the host's idle time, and returns whether nothing is left to do.
-    pub fn collect_idly(&mut self, slice: Slice) -> bool {
-        self.call.take_if(|_| !self.is_running);
-        self.machine.collect_idly(slice)
+    /// Drops any call and all garbage, however long that takes. It fails if what is left does not fit the limit.
+    pub fn come_to_rest(&mut self) -> Result<(), Stop> {
+        self.0.come_to_rest()
     }
 
-    /// What the current or last call has used.
-    pub fn reading(&self) -> Reading {
-        self.machine.meter.reading()
+    /// Lends the engine out.
+    #[inline]
+    pub fn engine(&mut self) -> Engine<'_> {
+        Engine(&mut self.0)
     }
 
-    /// The most bytes that have been in use, garbage included.
-    pub fn peak_memory(&self) -> usize {
-        self.machine.heap.peak()
+    /// The host, if it is of that type.
+    pub fn host<H: Host>(&self) -> Option<&H> {
+        (&*self.0.host as &dyn Any).downcast_ref()
+    }
+
+    /// The same, to be changed.
+    #[inline]
+    pub fn host_mut<H: Host>(&mut self) -> Option<&mut H> {
+        (&mut *self.0.host as &mut dyn Any).downcast_mut()
     }
 
     /// The flag that stops any call while it is set.
     pub fn cancel_flag(&self) -> &Arc<AtomicBool> {
-        &self.machine.meter.cancelled
+        &self.0.meter.cancelled
+    }
+}
+
+/// Running calls.
+impl Engine<'_> {
+    /// The same engine, for a shorter time.
+    #[inline]
+    pub fn reborrow(&mut self) -> Engine<'_> {
+        Engine(self.0)
     }
 
     /// The host, if it is of that type.
+    #[inline]
     pub fn host<H: Host>(&mut self) -> Option<&mut H> {
-        (&mut *self.machine.host as &mut dyn Any).downcast_mut()
+        (&mut *self.0.host as &mut dyn Any).downcast_mut()
+    }
+
+    /// Abandons any call that has not ended.
+    pub fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    /// Whether there is room for a call on top of the one that waits.
+    pub fn can_nest(&self) -> bool {
+        self.0.can_nest()
+    }
+
+    /// Runs the innermost call: the first since [`Engine::clear`], or one on top of a script that waits for the host.
+    pub fn run(&mut self, call: &mut Call) -> Progress {
+        if !mem::replace(&mut call.is_entered, true) {
+            self.0.enter_root();
+        }
+        match self.0.run(call) {
+            machine::Progress::Finished => {
+                let ending = call.ending.take().expect("the root task returns with an ending");
+                Progress::Ended(ending, Traceback::new(&call.trace))
+            }
+            other => self.interrupted(other),
+        }
+    }
+
+    /// Does what is due before the next step, such as a collection. `None` means that all of it is done.
+    pub fn settle(&mut self) -> Option<Progress> {
+        self.0.settle().map(|progress| self.interrupted(progress))
+    }
+
+    fn interrupted(&mut self, progress: machine::Progress) -> Progress {
+        match progress {
+            machine::Progress::Stopped(stop) => Progress::Ended(Ending::Stopped(stop), self.traceback()),
+            machine::Progress::Waiting => Progress::Waiting,
+            _ => Progress::Paused,
+        }
+    }
+
+    fn traceback(&mut self) -> Traceback {
+        // The trace is for the outermost call, which has yet to hear of the stop.
+        if self.0.is_halted() { Traceback::default() } else { Traceback::new(&self.0.take_trace()) }
+    }
+
+    /// Answers the access that waits.
+    pub fn reply(&mut self, reply: Reply, values: Vec<Value>) {
+        self.0.reply = Some((reply, values));
+    }
+
+    /// Ends every call, and tells where the script was.
+    pub fn stop(&mut self, stop: Stop) -> Traceback {
+        self.0.stop_run(stop);
+        self.traceback()
+    }
+
+    /// Runs calls while the host is answering for `callee`. They cannot pause.
+    pub fn within_answer<T>(&mut self, callee: &HostValue, work: impl FnOnce(&mut Engine) -> T) -> T {
+        self.0.within_step(callee, |machine| work(&mut Engine(machine)))
+    }
+
+    /// While the host is answering: ends the run as soon as it has, whatever it replies.
+    pub fn halt(&mut self, stop: Stop) {
+        self.0.halt_step(stop);
+    }
+
+    /// The stop that will end the run as soon as the host has answered.
+    #[inline]
+    pub fn halted(&self) -> Option<Stop> {
+        self.0.is_halted().then(|| self.0.last_stop())
+    }
+
+    /// Trades places with another engine, all but the meter, so that one set of budgets follows the run.
+    pub fn trade_places(&mut self, other: &mut Vm) {
+        mem::swap(self.0, &mut other.0);
+        mem::swap(&mut self.0.meter, &mut other.0.meter);
+    }
+
+    /// Takes another engine's heap in place of its own, and keeps its host and its meter.
+    pub fn take_heap_of(&mut self, mut other: Vm) {
+        self.trade_places(&mut other);
+        mem::swap(&mut self.0.host, &mut other.0.host);
+    }
+
+    /// While the host is admitting an access: its argument at this position, from 1, if that is a string.
+    #[inline]
+    pub fn string_argument(&self, position: usize) -> Option<&[u8]> {
+        Some(self.0.argument(position).as_string()?.bytes(&self.0.heap))
+    }
+
+    /// The chunk and the line of the innermost Lua function.
+    pub fn place(&self) -> Option<(moonpen_compiler::Program, u32)> {
+        self.0.line()
+    }
+}
+
+/// The meter.
+impl Engine<'_> {
+    /// Starts the budgets of a new call.
+    pub fn start_call(&mut self, budgets: Budgets) {
+        self.0.meter.start_call(budgets);
+    }
+
+    /// Changes the budgets of the running call.
+    pub fn set_budgets(&mut self, budgets: Budgets) {
+        self.0.meter.set_budgets(budgets);
+    }
+
+    /// Starts the clock of running time, and tells whether the call must stop already.
+    pub fn start_slice(&mut self, slice: Slice) -> Option<Stop> {
+        self.0.meter.start_slice(slice)
+    }
+
+    /// Stops the clock of running time.
+    pub fn end_slice(&mut self) {
+        self.0.meter.end_slice();
+    }
+
+    /// Charges for the host's work.
+    #[inline]
+    pub fn charge(&mut self, fuel: u64) {
+        // More than this exceeds any budget that a clock would let a script use, and could overflow the sums.
+        self.0.meter.charge(fuel.min(1 << 48) as usize);
+    }
+
+    /// Brings the next look at the clock closer, for work that uses no fuel.
+    pub fn hurry(&mut self, work: usize) {
+        self.0.meter.look_sooner(work as i64);
+    }
+
+    /// The same for work of the host's, which may have taken any time.
+    #[inline]
+    pub fn mind_the_host(&mut self) {
+        self.0.meter.mind_the_host();
+    }
+
+    /// Why the call must stop now, if it must.
+    pub fn must_stop(&self) -> Option<Stop> {
+        self.0.meter.stop()
+    }
+
+    /// Whether the slice is over or the call must stop, for work between runs. It is cheap while little was charged.
+    pub fn wants_break(&mut self) -> bool {
+        self.0.meter.is_spent() && !matches!(self.0.meter.check(), Verdict::Continue)
+    }
+
+    /// When the call will run out of time, if it goes on without a pause.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.0.meter.deadline()
+    }
+
+    /// When the call will run out of time, however long it waits.
+    pub fn wall_deadline(&self) -> Option<Instant> {
+        self.0.meter.wall_deadline()
+    }
+
+    /// What the current or last call has used, as of the last slice's end.
+    #[inline]
+    pub fn reading(&self) -> Reading {
+        self.0.meter.reading()
+    }
+
+    /// The running time and the elapsed time of the call, during a slice.
+    pub fn times(&self) -> (Duration, Duration) {
+        (self.0.meter.running_time(), self.0.meter.elapsed())
+    }
+}
+
+/// The heap.
+impl Engine<'_> {
+    /// Collects for one slice of the host's idle time, and returns whether nothing is left to do.
+    pub fn collect_idly(&mut self, slice: Slice) -> bool {
+        self.0.collect_idly(slice)
+    }
+
+    /// Has the heap collected before the next step.
+    pub fn demand_collection(&mut self) {
+        self.0.heap.demand_collection();
+    }
+
+    /// Gives back the memory that only speeds up the next collection.
+    pub fn free_spare(&mut self) {
+        if !self.0.is_collecting() {
+            self.0.heap.free_spare();
+        }
+    }
+
+    /// The bytes in use, garbage included.
+    pub fn used_memory(&self) -> usize {
+        self.0.heap.used()
+    }
+
+    /// The bytes that were in use after the last collection.
+    pub fn live_memory(&self) -> usize {
+        self.0.heap.live()
+    }
+
+    /// The most bytes that have been in use, garbage included.
+    #[inline]
+    pub fn peak_memory(&self) -> usize {
+        self.0.heap.peak()
+    }
+
+    /// Changes the memory limit, before the next step.
+    pub fn set_memory(&mut self, limit: usize) {
+        self.0.order(Box::new(move |machine| machine.heap.set_limit(limit)));
+    }
+
+    /// Counts a host's value as what it weighs now.
+    pub fn weigh(&mut self, value: &HostValue) {
+        self.0.weigh(value);
+    }
+
+    /// Whether a handle is good in this sandbox.
+    pub fn owns(&mut self, handle: &Handle) -> bool {
+        handle.key().is_none() || library::referent(self.0, handle).is_some()
+    }
+
+    /// Whether two handles refer to the same thing here.
+    pub fn is_same(&mut self, left: &Handle, right: &Handle) -> bool {
+        let [left, right] = [left, right].map(|handle| library::referent(self.0, handle));
+        left.zip(right).is_some_and(|(left, right)| left.is(right))
+    }
+
+    /// `table[key]`, if that takes no metamethod and moves little. A table that it finds is given as a handle.
+    #[inline]
+    pub fn glance(&mut self, table: &Handle, key: &Value) -> Option<Value> {
+        library::glance(self.0, table, key)
+    }
+
+    /// Before the next step, takes a field out of a starting table, unless it is no longer the `expected` one. Reads
+    /// of it then go to `keeper`, and so do writes if it `takes_writes`.
+    pub fn withdraw(
+        &mut self,
+        (owner, name): (String, String),
+        expected: Option<Value>,
+        keeper: HostValue,
+        takes_writes: bool,
+    ) {
+        self.0.order(Box::new(move |machine| {
+            library::withdraw(machine, (&owner, &name), expected.as_ref(), &keeper, takes_writes);
+        }));
+    }
+
+    /// Before the next step, puts a withdrawn field back.
+    pub fn offer(&mut self, (owner, name): (String, String), value: Value) {
+        self.0.order(Box::new(move |machine| _ = library::offer(machine, (&owner, &name), &value)));
     }
 }

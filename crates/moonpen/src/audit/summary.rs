@@ -1,6 +1,6 @@
 //! What a record tells of a value.
 
-use moonpen_vm::{Opaque, Table, Value};
+use moonpen_vm::{Table, Value};
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 
@@ -43,20 +43,7 @@ impl Summary {
             Value::Table(table) => Some(table.items().len() + table.entries().len()),
             _ => None,
         };
-        Summary { kind: kind(value), size, ..Summary::default() }
-    }
-}
-
-fn kind(value: &Value) -> &'static str {
-    match value {
-        Value::Nil => "nil",
-        Value::Boolean(_) => "boolean",
-        Value::Integer(_) | Value::Float(_) => "number",
-        Value::String(_) => "string",
-        Value::Table(_) | Value::Opaque(Opaque::Cycle) => "table",
-        Value::Opaque(Opaque::Function) => "function",
-        Value::Opaque(Opaque::Thread) => "thread",
-        _ => "userdata",
+        Summary { kind: value.type_name(), size, ..Summary::default() }
     }
 }
 
@@ -86,7 +73,7 @@ impl<'a> Copier<'a> {
             }
             Value::String(bytes) => self.redactor.excerpt(bytes, LONGEST_TEXT).into(),
             Value::Table(table) => self.copy_table(table),
-            _ => format!("<{}>", kind(value)).into(),
+            _ => format!("<{}>", value.type_name()).into(),
         }
     }
 

@@ -81,8 +81,8 @@ impl Checker {
     /// Adds a folder of modules. Those that are required are read for what they define, and not checked themselves.
     pub fn module_dir(mut self, path: impl AsRef<Path>) -> Result<Checker, Error> {
         let mut builder = Builder::default();
-        builder.modules = Arc::into_inner(self.modules).expect("no report keeps them");
-        self.modules = Arc::new(builder.module_dir(path)?.modules);
+        builder.gate.recipe.modules = Some(self.modules);
+        self.modules = builder.module_dir(path)?.gate.recipe.modules.unwrap_or_default();
         Ok(self)
     }
 

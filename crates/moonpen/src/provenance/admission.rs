@@ -12,7 +12,7 @@ pub const CONTRACT: &str = "1";
 impl Builder {
     /// Names the versions of the host's API that manifests may be written for. The default is [`CONTRACT`].
     pub fn contracts(mut self, versions: impl IntoIterator<Item = impl Into<String>>) -> Builder {
-        self.contracts = Some(versions.into_iter().map(Into::into).collect());
+        self.gate.recipe.contracts = Some(versions.into_iter().map(Into::into).collect());
         self
     }
 
@@ -22,10 +22,10 @@ impl Builder {
     /// does not have is `INVALID_MANIFEST`.
     pub fn build_for(mut self, bundle: &Bundle) -> Result<Sandbox, Error> {
         if let Some(manifest) = bundle.manifest() {
-            manifest.check_contract(self.contracts.as_deref().unwrap_or(&[CONTRACT.into()]))?;
-            self.limits = manifest.limits.lower(self.limits);
+            manifest.check_contract(self.gate.recipe.contracts.as_deref().unwrap_or(&[CONTRACT.into()]))?;
+            self.gate.recipe.limits = manifest.limits.lower(self.gate.recipe.limits);
         }
-        self.modules.bundled = bundle.files.clone();
+        self.gate.recipe.modules_mut().bundled = bundle.files.clone();
         Ok(self.build())
     }
 }

@@ -96,6 +96,7 @@ impl Ceilings {
             memory: least_size(self.memory, host.memory),
             output: least_size(self.output, host.output),
             source: least_size(self.source, host.source),
+            ..host
         }
     }
 

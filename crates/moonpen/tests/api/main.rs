@@ -1,14 +1,19 @@
 //! The public library, as a host uses it.
 
 mod calls;
+mod capabilities;
 mod check;
 mod control;
 mod errors;
 mod files;
+mod forks;
+mod functions;
+mod handles;
 mod help;
 mod isolation;
 mod manifests;
 mod memory;
+mod objects;
 #[cfg(feature = "packs")]
 mod packs;
 mod promotion;
@@ -18,8 +23,9 @@ mod stops;
 #[cfg(feature = "storage")]
 mod storage;
 mod values;
+mod waits;
 
-use moonpen::{Error, Limits, Sandbox};
+use moonpen::{Builder, Error, Limits, Registry, Sandbox};
 
 fn limited(limits: Limits) -> Sandbox {
     Sandbox::builder().limits(limits).build()
@@ -28,6 +34,13 @@ fn limited(limits: Limits) -> Sandbox {
 /// The default limits without those on time, which would make a test depend on the machine's load.
 fn untimed() -> Limits {
     Limits { time: None, wall: None, ..Limits::default() }
+}
+
+/// A sandbox with these functions, none of which needs a capability.
+fn offering(functions: impl IntoIterator<Item = moonpen::HostFunction>) -> Builder {
+    let registry =
+        functions.into_iter().fold(Registry::builder(), |registry, function| registry.function(function));
+    Sandbox::builder().limits(untimed()).registry(&registry.build().unwrap())
 }
 
 #[track_caller]

@@ -1,6 +1,6 @@
 //! Values on their way in and out.
 
-use moonpen::{Budget, ErrorCode, MAX_DEPTH, Opaque, Program, Sandbox, Table, Value};
+use moonpen::{Budget, ErrorCode, MAX_DEPTH, Program, Sandbox, Table, Value};
 
 use crate::failure;
 
@@ -75,7 +75,7 @@ fn long_lists_cross_up_to_the_size_of_a_stack() {
 #[test]
 fn what_lua_cannot_hold_is_refused() {
     let keyed = |key: Value| Value::from(Table::new().with(key, 1));
-    for bad in [Value::Opaque(Opaque::Function), keyed(Value::Nil), keyed(f64::NAN.into())] {
+    for bad in [Value::Cycle, keyed(Value::Nil), keyed(f64::NAN.into())] {
         let error = with("error('ran')", &[1.into(), bad]).unwrap_err();
         assert_eq!(error.code(), ErrorCode::InvalidArgument);
         assert!(error.message().starts_with("bad argument #2: "));

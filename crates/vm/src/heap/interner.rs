@@ -22,9 +22,13 @@ pub(super) struct Interner {
     offset_mask: u32,
 }
 
+fn offset_mask(largest_heap: usize) -> u32 {
+    ((largest_heap / ALIGNMENT).next_power_of_two() - 1) as u32
+}
+
 impl Interner {
     pub fn new(largest_heap: usize) -> Interner {
-        let offset_mask = ((largest_heap / ALIGNMENT).next_power_of_two() - 1) as u32;
+        let offset_mask = offset_mask(largest_heap);
         Interner { slots: vec![0; FEWEST_SLOTS], count: 0, survivors: 0, offset_mask }
     }
 
@@ -109,10 +113,22 @@ impl Heap {
             return;
         }
         self.hold(self.strings.bytes());
+        self.rehash(size * 2, self.strings.offset_mask);
+    }
+
+    /// Makes the slots able to hold the offsets of a heap this large.
+    pub(super) fn widen_interner(&mut self, largest_heap: usize) {
+        if offset_mask(largest_heap) > self.strings.offset_mask {
+            self.rehash(self.strings.slots.len(), offset_mask(largest_heap));
+        }
+    }
+
+    fn rehash(&mut self, size: usize, offset_mask: u32) {
+        let old_mask = std::mem::replace(&mut self.strings.offset_mask, offset_mask);
         self.strings.count = 0;
-        for slot in std::mem::replace(&mut self.strings.slots, vec![0; size * 2]) {
+        for slot in std::mem::replace(&mut self.strings.slots, vec![0; size]) {
             if slot != 0 {
-                let offset = (slot & self.strings.offset_mask) * ALIGNMENT as u32;
+                let offset = (slot & old_mask) * ALIGNMENT as u32;
                 self.strings.add(offset, read32(&self.space, offset as usize + HASH));
             }
         }

@@ -60,11 +60,13 @@ pub const SMALL: usize = 1 << 16;
 /// The first touch of memory is slow, so spaces grow by no more than this at a time.
 const GROWTH_STEP: usize = 1 << 17;
 
+/// The room that a copy of a heap starts with: enough for a short script.
+const FORK_SLACK: usize = 512;
+
 /// The numbers below this are those of library functions.
 const FIRST_SERIAL: u32 = 0x1000;
 
 /// The objects of one sandbox, and the account of all its memory.
-#[derive(Clone)]
 pub struct Heap {
     space: Vec<u8>,
     /// The first free byte.
@@ -91,7 +93,7 @@ pub struct Heap {
 
 impl Heap {
     /// An empty heap whose live data may take `limit` bytes.
-    pub fn new(limit: usize, seed: u64) -> Heap {
+    pub fn new(limit: usize) -> Heap {
         hash::prepare();
         let pacing = Pacing::new(limit);
         let mut heap = Heap {
@@ -103,7 +105,7 @@ impl Heap {
             serial: FIRST_SERIAL,
             strings: Interner::new(pacing.largest_heap()),
             patterns: pattern::Cache::default(),
-            random: Xoshiro256StarStar::seed_from_u64(seed),
+            random: Xoshiro256StarStar::seed_from_u64(0),
             pacing,
             finalizable: Vec::new(),
             inherited: 0,
@@ -111,6 +113,26 @@ impl Heap {
         };
         heap.hold(heap.strings.bytes());
         names::install(&mut heap);
+        heap
+    }
+
+    /// A copy of every object, between two collections, with a generator of its own.
+    pub fn fork(&self, seed: u64) -> Heap {
+        let mut space = Vec::with_capacity(self.top + FORK_SLACK);
+        space.extend_from_slice(&self.space[..self.top]);
+        space.resize(self.top + FORK_SLACK, 0);
+        let mut heap = Heap {
+            space,
+            spare: Vec::new(),
+            pacing: self.pacing.clone(),
+            strings: self.strings.clone(),
+            patterns: self.patterns.clone(),
+            random: Xoshiro256StarStar::seed_from_u64(seed),
+            finalizable: self.finalizable.clone(),
+            doomed: self.doomed.clone(),
+            ..*self
+        };
+        heap.place_end();
         heap
     }
 

@@ -18,6 +18,8 @@ const INTERNED_BYTES: usize = 8;
 #[derive(Clone)]
 pub(super) struct Pacing {
     limit: usize,
+    /// The highest limit that there has been. The heap may still be as large as that allowed.
+    highest_limit: usize,
     /// The bytes held outside the heap: stacks, programs, half-built strings and the interned set.
     outside: usize,
     /// A collection is due when more than this is in use.
@@ -34,8 +36,16 @@ pub(super) struct Pacing {
 impl Pacing {
     pub fn new(limit: usize) -> Pacing {
         let limit = limit.min(MAX_MEMORY);
-        let mut pacing =
-            Pacing { limit, outside: 0, trigger: 0, live: 0, uncounted: 0, peak: 0, automatic: true };
+        let mut pacing = Pacing {
+            limit,
+            highest_limit: limit,
+            outside: 0,
+            trigger: 0,
+            live: 0,
+            uncounted: 0,
+            peak: 0,
+            automatic: true,
+        };
         pacing.plan(0);
         pacing
     }
@@ -56,7 +66,7 @@ impl Pacing {
 
     /// No offset reaches this, whatever the steps between two safe points allocate.
     pub fn largest_heap(&self) -> usize {
-        self.hard_limit() + (8 << 20)
+        self.highest_limit + self.highest_limit / 4 + (8 << 20)
     }
 
     /// Sets the next trigger, given that `wanted` more bytes are about to be allocated.
@@ -76,6 +86,20 @@ impl Pacing {
 impl Heap {
     pub fn limit(&self) -> usize {
         self.pacing.limit
+    }
+
+    /// Changes the limit, between two collections. The next one judges the live data by it.
+    pub fn set_limit(&mut self, limit: usize) {
+        self.pacing.limit = limit.min(MAX_MEMORY);
+        self.pacing.highest_limit = self.pacing.highest_limit.max(self.pacing.limit);
+        self.widen_interner(self.pacing.largest_heap());
+        self.pacing.plan(0);
+        self.review();
+    }
+
+    /// What was in use after the last collection.
+    pub fn live(&self) -> usize {
+        self.pacing.live
     }
 
     /// The bytes in use, garbage included.
@@ -109,7 +133,7 @@ impl Heap {
     pub fn release(&mut self, bytes: usize) {
         self.note_peak();
         self.pacing.outside -= bytes;
-        self.end = self.allowed().min(self.space.len());
+        self.place_end();
     }
 
     /// Whether that many more bytes, in the heap or outside it, call for a collection first.
@@ -146,6 +170,10 @@ impl Heap {
 
     pub(super) fn review(&mut self) {
         self.due |= self.top > self.allowed();
+        self.place_end();
+    }
+
+    pub(super) fn place_end(&mut self) {
         self.end = self.allowed().min(self.space.len());
     }
 
@@ -161,7 +189,7 @@ impl Heap {
         (self.pacing.live, self.pacing.uncounted) = (self.used(), self.used().saturating_sub(self.counted()));
         self.pacing.plan(if fits { wanted } else { 0 });
         self.due = false;
-        self.end = self.allowed().min(self.space.len());
+        self.place_end();
         fits
     }
 

@@ -126,6 +126,12 @@ impl Heap {
         }
     }
 
+    /// The short string with these bytes, if there is one already.
+    #[inline]
+    pub fn interned(&self, bytes: &[u8]) -> Option<Str> {
+        self.strings.find(&self.space, hash::of_bytes(0, bytes) as u32, bytes).ok()
+    }
+
     /// Strings and integers joined, if the result is short. Copies of a fixed size spare it all calls of `memcpy`.
     #[inline(always)]
     pub fn join_short(&mut self, parts: &[Value]) -> Option<Str> {

@@ -309,8 +309,13 @@ impl Table {
 
     /// Turns the table into a userdata, whose content scripts cannot see.
     pub fn hide(self, space: &mut Space) -> Value {
-        self.header_mut(space)[KIND] = Tag::USERDATA.0;
-        Value::object(Tag::USERDATA, self.0)
+        self.hide_as(space, Tag::USERDATA)
+    }
+
+    /// Turns it into a userdata or a view.
+    pub fn hide_as(self, space: &mut Space, tag: Tag) -> Value {
+        self.header_mut(space)[KIND] = tag.0;
+        Value::object(tag, self.0)
     }
 }
 

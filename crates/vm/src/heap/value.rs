@@ -20,7 +20,7 @@ impl Tag {
     pub const FLOAT: Tag = Tag(Literal::Float as u8);
     /// A library function, by its number.
     pub const NATIVE: Tag = Tag(5);
-    /// How far a `for` loop has come through a table. Scripts never see it.
+    /// How far a `for` loop has come through a table, or the place of a proxy's value. Scripts never see it.
     pub const CURSOR: Tag = Tag(6);
     /// The key of a table entry whose object has been collected.
     pub(super) const DEAD: Tag = Tag(7);
@@ -36,6 +36,8 @@ impl Tag {
     pub const COROUTINE: Tag = Tag(14);
     pub const CELL: Tag = Tag(15);
     pub const CODE: Tag = Tag(16);
+    /// A userdata that passes for a table: it stands for one outside the sandbox.
+    pub const VIEW: Tag = Tag(17);
 }
 
 /// Lua's types.
@@ -142,7 +144,7 @@ impl Value {
             Tag::FALSE | Tag::TRUE => Type::Boolean,
             Tag::INTEGER | Tag::FLOAT => Type::Number,
             Tag::SHORT | Tag::LONG => Type::String,
-            Tag::TABLE => Type::Table,
+            Tag::TABLE | Tag::VIEW => Type::Table,
             Tag::NATIVE | Tag::CLOSURE | Tag::BOUND => Type::Function,
             Tag::COROUTINE => Type::Thread,
             _ => Type::Userdata,
@@ -174,10 +176,10 @@ impl Value {
         (self.tag() == Tag::TABLE).then_some(Table(self.offset()))
     }
 
-    /// The hidden table behind a userdata.
+    /// The hidden table behind a userdata or a view.
     #[inline(always)]
     pub fn as_userdata(self) -> Option<Table> {
-        (self.tag() == Tag::USERDATA).then_some(Table(self.offset()))
+        matches!(self.tag(), Tag::USERDATA | Tag::VIEW).then_some(Table(self.offset()))
     }
 
     #[inline(always)]
@@ -235,7 +237,7 @@ impl Value {
     pub fn identity(self, space: &Space) -> Option<u32> {
         match self.tag() {
             Tag::NATIVE => Some(self.offset()),
-            Tag::TABLE | Tag::USERDATA | Tag::CLOSURE | Tag::BOUND | Tag::COROUTINE => {
+            Tag::TABLE | Tag::USERDATA | Tag::VIEW | Tag::CLOSURE | Tag::BOUND | Tag::COROUTINE => {
                 Some(read32(space, self.offset() as usize + SERIAL))
             }
             _ => self.as_string().map(|string| string.identity(space)),

@@ -82,7 +82,7 @@ fn error(vm: &mut Machine) -> Outcome {
 
 pub(super) fn get_metatable(vm: &mut Machine) -> Outcome {
     let value = vm.any(1)?;
-    vm.give(visible_metatable(&vm.heap, vm.metatable(value)))
+    vm.give(visible_metatable(&vm.heap, vm.metatable(value).filter(|_| !is_view(vm))))
 }
 
 #[inline]
@@ -91,7 +91,15 @@ fn visible_metatable(space: &Space, metatable: Option<Table>) -> Value {
     if guard.is_nil() { metatable.into() } else { guard }
 }
 
+/// Whether the first argument is a view. The raw functions treat one as its metamethods do, so none gets round the host.
+fn is_view(vm: &Machine) -> bool {
+    vm.argument(1).tag() == Tag::VIEW
+}
+
 pub(super) fn set_metatable(vm: &mut Machine) -> Outcome {
+    if is_view(vm) {
+        return Err(vm.error("cannot change a protected metatable"));
+    }
     let (table, metatable) = (vm.table(1)?, vm.argument(2));
     if vm.argument_count() < 2 || !matches!(metatable.tag(), Tag::NIL | Tag::TABLE) {
         return Err(vm.wrong_type(2, "nil or table"));
@@ -186,6 +194,9 @@ fn raw_equal(vm: &mut Machine) -> Outcome {
 }
 
 fn raw_get(vm: &mut Machine) -> Outcome {
+    if is_view(vm) {
+        return vm.get(vm.argument(1), vm.argument(2)).and_then(|value| vm.give(value));
+    }
     let (table, key) = (vm.table(1)?, vm.any(2)?);
     let value = vm.raw_get(table, key)?;
     vm.give(value)
@@ -196,12 +207,16 @@ fn raw_length(vm: &mut Machine) -> Outcome {
     let length = match (value.as_table(), value.as_string()) {
         (Some(table), _) => vm.raw_length(table),
         (_, Some(string)) => string.len(&vm.heap) as i64,
+        _ if is_view(vm) => vm.length(value)?,
         _ => return Err(vm.wrong_type(1, "table or string")),
     };
     vm.give(length)
 }
 
 fn raw_set(vm: &mut Machine) -> Outcome {
+    if is_view(vm) {
+        return vm.set(vm.argument(1), vm.argument(2), vm.argument(3)).and_then(|()| vm.give(vm.argument(1)));
+    }
     let (table, key, value): (Table, _, _) = (vm.table(1)?, vm.any(2)?, vm.any(3)?);
     vm.raw_set(table, key, value)?;
     vm.give(table)

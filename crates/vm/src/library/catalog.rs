@@ -1,7 +1,8 @@
 //! Everything that the library can put into a sandbox. A function's number is its place here.
 
 use super::{
-    base, chunks, coroutine, debug, garbage, host_error, io, json, math, os, package, string, table, utf8,
+    base, boundary, chunks, coroutine, debug, garbage, host_error, io, json, math, os, package, string,
+    table, utf8,
 };
 use crate::heap::{Value, same_name};
 use crate::machine::{INTRINSICS, Machine, Native};
@@ -29,6 +30,7 @@ const GROUPS: &[&[Native]] = &[
     string::FUNCTIONS,
     table::FUNCTIONS,
     utf8::FUNCTIONS,
+    boundary::FUNCTIONS,
 ];
 
 pub const CONSTANTS: &[&[Constant]] = &[

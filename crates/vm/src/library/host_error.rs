@@ -1,8 +1,9 @@
 //! Errors of the host's making, as scripts see them: userdata that they can read but not forge.
 
 use super::catalog::native;
+use crate::data::HostError;
 use crate::heap::{Value, known};
-use crate::host::{Authority, HostError};
+use crate::host::Authority;
 use crate::machine::{Done, Fault, Intrinsic, Machine, Native, Outcome, excerpt};
 
 pub const FUNCTIONS: &[Native] = &[
@@ -16,6 +17,7 @@ pub const FUNCTIONS: &[Native] = &[
 const CODE: i64 = 1;
 const MESSAGE: i64 = 2;
 const HELP: i64 = 3;
+const BUDGET: i64 = 4;
 
 /// Raises the host's refusal of the running function, which needs that authority.
 pub(super) fn deny(vm: &mut Machine, authority: Authority) -> Fault {
@@ -24,13 +26,20 @@ pub(super) fn deny(vm: &mut Machine, authority: Authority) -> Fault {
 }
 
 fn raise(vm: &mut Machine, error: &HostError) -> Fault {
+    let object = make_host_error(vm, error);
+    vm.raise(object)
+}
+
+pub(super) fn make_host_error(vm: &mut Machine, error: &HostError) -> Value {
+    vm.charge(32 + error.message.len().min(4096) / 16);
     let mut text = |text: &str| Value::from(vm.heap.string(excerpt(text.as_bytes())));
-    let parts = [text(&error.code), text(&error.message), error.help.as_deref().map(text).into()];
+    let (code, message) = (text(&error.code), text(&error.message));
+    let [help, budget] = [&error.help, &error.budget].map(|part| part.as_deref().map(&mut text).into());
+    let parts = [code, message, help, budget];
     let (object, metatable) = (vm.heap.table(parts.len(), 0), metatable(vm));
     object.set_items_from(&mut vm.heap, 0, &parts);
     vm.heap.set_metatable(object, metatable.as_table());
-    let object = object.hide(&mut vm.heap);
-    vm.raise(object)
+    object.hide(&mut vm.heap)
 }
 
 fn metatable(vm: &mut Machine) -> Value {
@@ -59,7 +68,7 @@ pub fn read_host_error(vm: &mut Machine, value: Value) -> Option<HostError> {
     let mut text = |index| {
         Some(String::from_utf8_lossy(part(vm, value, index)?.as_string()?.bytes(&vm.heap)).into_owned())
     };
-    Some(HostError { code: text(CODE)?, message: text(MESSAGE)?, help: text(HELP) })
+    Some(HostError { code: text(CODE)?, message: text(MESSAGE)?, budget: text(BUDGET), help: text(HELP) })
 }
 
 /// The argument, with an error standing for its message.
@@ -71,6 +80,7 @@ fn index(vm: &mut Machine) -> Outcome {
     let (error, key) = (vm.argument(1), vm.argument(2));
     let field = match key.as_string().map(|key| key.bytes(&vm.heap)) {
         Some(b"code") => part(vm, error, CODE),
+        Some(b"budget") => part(vm, error, BUDGET),
         Some(b"message") => part(vm, error, MESSAGE),
         _ => {
             let function = Some(vm.get(known!("").into(), key)?).filter(|function| function.is_function());

@@ -1,6 +1,7 @@
 //! The standard library. How its functions are written is told in [`crate::machine`]'s `native` module.
 
 mod base;
+mod boundary;
 mod catalog;
 mod chunks;
 mod coroutine;
@@ -19,8 +20,9 @@ mod string;
 mod table;
 mod utf8;
 
+pub use boundary::{Export, Import, MAX_DEPTH, Operation, glance, offer, referent, withdraw};
 pub use catalog::NATIVES;
 pub use chunks::{Loading, Source};
 pub use host_error::read_host_error;
-pub use json::{JSON_DECODE, is_json_array, is_json_null, json_null, mark_json_array};
+pub use json::JSON_DECODE;
 pub use preset::{Library, UnknownName};

@@ -15,13 +15,12 @@ pub const FUNCTIONS: &[Native] = &[
     Native::new("package.searchpath", search_path),
     Native::new("preload searcher", search_preload).unlisted(),
     Native::new("file searcher", search_files).unlisted(),
-    Native::new("json searcher", search_json).unlisted(),
-    Native::new("json loader", |vm| {
-        let json = vm.registered("json");
-        vm.give(json)
-    })
-    .unlisted(),
+    Native::new("addition searcher", search_additions).unlisted(),
+    Native::new("addition loader", |vm| vm.give(vm.bound(0).get(&vm.heap))).unlisted(),
 ];
+
+/// The library's tables that Lua lacks. Many programs bring modules of these names, which must win.
+const ADDITIONS: [&str; 3] = ["json", "storage", "capabilities"];
 
 const DEFAULT_PATH: &[u8] = b"?.lua;?/init.lua";
 
@@ -48,7 +47,7 @@ fn searchers(vm: &mut Machine) -> Value {
     list.set_items_from(
         &mut vm.heap,
         0,
-        &[native!("preload searcher"), native!("file searcher"), native!("json searcher")],
+        &[native!("preload searcher"), native!("file searcher"), native!("addition searcher")],
     );
     list.into()
 }
@@ -58,14 +57,12 @@ pub(super) fn note_loaded(vm: &mut Machine, tables: &[(&str, Table)]) {
     let loaded = kept_table(vm, "package.loaded");
     let name = vm.heap.string(b"_G");
     vm.set_field(loaded, "_G", vm.globals.field(&vm.heap, name));
+    let starting = vm.heap.table(0, tables.len());
+    vm.register("table", starting);
     for &(name, table) in tables {
-        match name {
-            // Many programs bring a module of this name, which must win.
-            "json" => vm.register("json", table),
-            _ => vm.set_field(loaded, name, table),
-        }
-        if name == "package" {
-            vm.register("package", table);
+        vm.set_field(starting, name, table);
+        if !ADDITIONS.contains(&name) {
+            vm.set_field(loaded, name, table);
         }
     }
 }
@@ -73,8 +70,7 @@ pub(super) fn note_loaded(vm: &mut Machine, tables: &[(&str, Table)]) {
 /// A field of the `package` table, or its default in a sandbox whose library lacks that field.
 fn setting(vm: &mut Machine, name: &str, default: fn(&mut Machine) -> Value) -> Value {
     let name = vm.heap.string(name.as_bytes());
-    let value =
-        vm.registered("package").as_table().map_or(Value::NIL, |package| package.field(&vm.heap, name));
+    let value = vm.starting_table("package").map_or(Value::NIL, |package| package.field(&vm.heap, name));
     if value.is_nil() { default(vm) } else { value }
 }
 
@@ -170,9 +166,16 @@ fn search_preload(vm: &mut Machine) -> Outcome {
     vm.give_all([loader, extra.into()])
 }
 
-fn search_json(vm: &mut Machine) -> Outcome {
-    let is_found = vm.string(1)?.bytes(&vm.heap) == b"json" && !vm.registered("json").is_nil();
-    vm.give(is_found.then_some(native!("json loader")))
+fn search_additions(vm: &mut Machine) -> Outcome {
+    let name = vm.string(1)?.bytes(&vm.heap);
+    if name == b"sandbox" {
+        return vm.give(native!("sandbox loader"));
+    }
+    let addition = ADDITIONS.into_iter().find(|addition| addition.as_bytes() == name);
+    let loader = addition
+        .and_then(|name| vm.starting_table(name))
+        .map(|table| vm.heap.bind(native!("addition loader"), &[table.into()]));
+    vm.give(loader)
 }
 
 /// Tries each template of the path at position 2 of the stack, and lists the misses in the text.

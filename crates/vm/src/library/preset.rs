@@ -1,7 +1,10 @@
 //! Which parts of the standard library a sandbox gets.
 
+use std::sync::LazyLock;
+
 use super::members::{MEMBERS, Member, Origin};
 use super::{package, string};
+use crate::data::{Handle, Referent};
 use crate::heap::Table;
 use crate::machine::Machine;
 
@@ -15,8 +18,8 @@ const MINIMAL: &[&str] = &[
 /// A name is that of a global (`print`), of a member (`string.rep`), or of a whole table (`string`).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Library {
-    /// Whether each of [`MEMBERS`] is there.
-    chosen: Vec<bool>,
+    /// A bit for each of [`MEMBERS`].
+    chosen: [u64; MEMBERS.len().div_ceil(64)],
 }
 
 /// A name that the standard library does not have.
@@ -30,7 +33,11 @@ fn covers(given: &str, name: &str) -> bool {
 
 impl Library {
     fn choosing(choose: impl Fn(&str) -> bool) -> Library {
-        Library { chosen: MEMBERS.iter().map(|member| choose(member.name)).collect() }
+        let mut chosen = [0; _];
+        for (index, member) in MEMBERS.iter().enumerate() {
+            chosen[index / 64] |= u64::from(choose(member.name)) << (index % 64);
+        }
+        Library { chosen }
     }
 
     /// No globals at all.
@@ -40,12 +47,16 @@ impl Library {
 
     /// Pure computation: no `_G`, `load`, metatables, raw access, coroutines or `collectgarbage`.
     pub fn minimal() -> Library {
-        Library::choosing(|name| name != "string.dump" && MINIMAL.iter().any(|given| covers(given, name)))
+        static CHOICE: LazyLock<Library> = LazyLock::new(|| {
+            Library::choosing(|name| name != "string.dump" && MINIMAL.iter().any(|given| covers(given, name)))
+        });
+        CHOICE.clone()
     }
 
-    /// All of Lua 5.4 that carries no authority, and `json`.
+    /// All of Lua 5.4 that carries no authority, with `json`, `storage` and `capabilities`.
     pub fn standard() -> Library {
-        Library::choosing(|name| name != "unpack")
+        static CHOICE: LazyLock<Library> = LazyLock::new(|| Library::choosing(|name| name != "unpack"));
+        CHOICE.clone()
     }
 
     /// Adds a function, a value or a whole table.
@@ -59,11 +70,22 @@ impl Library {
     }
 
     fn set(mut self, given: &str, wanted: bool) -> Result<Library, UnknownName> {
-        let covered = MEMBERS.iter().zip(&mut self.chosen).filter(|(member, _)| covers(given, member.name));
-        match covered.map(|(_, chosen)| *chosen = wanted).count() {
-            0 => Err(UnknownName(given.into())),
-            _ => Ok(self),
+        let covered = Library::choosing(|name| covers(given, name));
+        if covered == Library::empty() {
+            return Err(UnknownName(given.into()));
         }
+        for (own, covered) in self.chosen.iter_mut().zip(covered.chosen) {
+            *own = if wanted { *own | covered } else { *own & !covered };
+        }
+        Ok(self)
+    }
+
+    /// The standard function with this name, which any sandbox can be given, whatever its library.
+    pub fn handle(name: &str) -> Option<Handle> {
+        MEMBERS.iter().find(|member| member.name == name).and_then(|member| match member.origin {
+            Origin::Function(function) => Some(Handle(Referent::Function(function.bits() as u32))),
+            Origin::Constant(_) => None,
+        })
     }
 
     /// The full name of everything in it.
@@ -72,7 +94,11 @@ impl Library {
     }
 
     fn members(&self) -> impl Iterator<Item = &'static Member> {
-        MEMBERS.iter().zip(&self.chosen).filter_map(|(member, &chosen)| chosen.then_some(member))
+        MEMBERS
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| self.chosen[index / 64] >> (index % 64) & 1 != 0)
+            .map(|(_, member)| member)
     }
 
     pub(crate) fn install(&self, vm: &mut Machine) {

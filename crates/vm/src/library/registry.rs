@@ -1,9 +1,25 @@
 //! Values that the library keeps in a sandbox, out of its scripts' reach.
 
-use crate::heap::Value;
+use crate::heap::{Table, Value, known};
 use crate::machine::Machine;
 
 impl Machine {
+    /// One of the tables that the library or the host has put among the globals, whatever scripts have done since.
+    /// The globals themselves have the empty name.
+    pub fn starting_table(&mut self, name: &str) -> Option<Table> {
+        if name.is_empty() {
+            return Some(self.globals);
+        }
+        let name = self.heap.string(name.as_bytes());
+        let key = self.key(name.into()).ok()??;
+        self.starting_tables().get(&self.heap, key).as_table()
+    }
+
+    /// Those tables, by name.
+    pub fn starting_tables(&self) -> Table {
+        self.registry.field(&self.heap, known!("table")).as_table().expect("the library has been installed")
+    }
+
     /// The value kept under a short name, or nil.
     pub(super) fn registered(&mut self, name: &str) -> Value {
         let name = self.heap.string(name.as_bytes());

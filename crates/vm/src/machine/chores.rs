@@ -9,7 +9,7 @@ use super::stack::GROWTH_STEP;
 use super::thread::Frame;
 use super::{Fault, Machine};
 use crate::heap::{Collection, Interning, Pc, Progress, Rebuild, Value};
-use crate::meter::{Budget, Budgets, Slice, Stop, Verdict};
+use crate::meter::{Budget, Slice, Stop, Verdict};
 
 /// What touching one step of new memory counts as when deciding to look at the clock. It costs no fuel, since
 /// whatever fills that memory is charged.
@@ -34,6 +34,8 @@ pub(super) enum Chore {
         thread: u32,
         len: usize,
     },
+    /// Leave the run to the host, which owes a reply.
+    Wait,
 }
 
 pub(super) struct Collecting {
@@ -72,7 +74,7 @@ impl Machine {
         self.halt(Stop::Exceeded(Budget::Memory))
     }
 
-    pub(super) fn is_collecting(&self) -> bool {
+    pub fn is_collecting(&self) -> bool {
         matches!(self.chore, Some(Chore::Collect(_)))
     }
 
@@ -105,6 +107,7 @@ impl Machine {
         }
         self.threads.start_sweep();
         self.programs.start_sweep();
+        self.proxies.start_sweep();
         let collection = Collection::new(&mut self.heap, wanted, self.stress.is_some());
         let collecting = Collecting { collection, wanted, is_owned, is_binding, is_quick, discarded: None };
         self.chore = Some(Chore::Collect(Box::new(collecting)));
@@ -113,7 +116,7 @@ impl Machine {
     /// Does a bounded piece of the chore.
     pub(super) fn work_on_chore(&mut self) -> Result<(), Fault> {
         self.chore = match self.chore.take() {
-            None => None,
+            None | Some(Chore::Wait) => None,
             Some(Chore::Collect(collecting)) => self.collect(collecting)?,
             Some(Chore::Room(bytes)) if bytes > self.heap.limit() => return Err(self.out_of_memory()),
             Some(Chore::Room(bytes)) if self.heap.must_collect_for(bytes) || self.heap.is_due() => {
@@ -157,6 +160,8 @@ impl Machine {
         let mut outside = Outside {
             threads: &mut self.threads,
             programs: &mut self.programs,
+            handles: &mut self.handles,
+            proxies: &mut self.proxies,
             current: self.current,
             tables: [
                 &mut self.globals,
@@ -203,7 +208,6 @@ impl Machine {
             self.start_collection(0, false);
         }
         let mut meter = crate::meter::Meter::new(false);
-        meter.start_call(Budgets { fuel: None, time: None, wall: None, output: 0, source: 0 });
         meter.start_slice(slice);
         mem::swap(&mut self.meter, &mut meter);
         while self.is_collecting()

@@ -6,9 +6,9 @@ use super::chores::Chore;
 use super::intrinsics::Intrinsic;
 use super::stress::Stress;
 use super::thread::{Frame, Status, Then};
-use super::{Fault, Machine, Task, Trace};
+use super::{Fault, Machine, Outcome, Task, Trace};
 use crate::heap::Value;
-use crate::meter::{Budgets, Slice, Stop, Verdict};
+use crate::meter::{Meter, Stop, Verdict};
 
 /// The main coroutine's place among the threads.
 pub(super) const MAIN: u32 = 0;
@@ -19,13 +19,14 @@ pub enum Progress {
     /// The root task has returned.
     Finished,
     Paused,
+    /// The script waits for the host's reply.
+    Waiting,
     Stopped(Stop),
 }
 
 impl Machine {
-    /// Starts the budgets of a new call from the host, and abandons any that has not ended.
-    pub fn begin(&mut self, budgets: Budgets) {
-        self.meter.start_call(budgets);
+    /// Abandons any call that has not ended.
+    pub fn clear(&mut self) {
         self.stress.iter_mut().for_each(Stress::start_call);
         self.trace = Trace::default();
         (self.must_reset, self.has_failed) = (true, false);
@@ -35,36 +36,93 @@ impl Machine {
         }
     }
 
-    /// Runs for one slice. `root` is the bottom frame: it calls what the host wants called, under protection.
-    pub fn run(&mut self, root: &mut dyn Task, slice: Slice) -> Progress {
-        let progress = match self.meter.start_slice(slice) {
-            Some(stop) => Progress::Stopped(stop),
-            None => self.drive(root),
-        };
-        self.was_stopped |= matches!(progress, Progress::Stopped(_));
-        if matches!(progress, Progress::Stopped(_)) && !self.is_collecting() && !self.must_reset {
+    /// Has the next run start a root task: the bottom frame, or one on top of a step that waits for the host.
+    pub fn enter_root(&mut self) {
+        self.must_enter = true;
+    }
+
+    /// Ends the root task that is running, with no results.
+    pub fn leave_root(&mut self) -> Outcome {
+        self.has_returned = true;
+        self.give_all([])
+    }
+
+    /// Runs until the slice is over or the innermost root task, which is `root`, has returned. That task calls what
+    /// the host wants called, under protection.
+    pub fn run(&mut self, root: &mut dyn Task) -> Progress {
+        let progress = if self.is_halted { Progress::Stopped(self.stop) } else { self.drive(root) };
+        if let Progress::Stopped(stop) = progress {
+            self.stop_run(stop);
+        }
+        progress
+    }
+
+    /// Ends the run from outside.
+    pub fn stop_run(&mut self, stop: Stop) {
+        (self.stop, self.is_halted, self.was_stopped) = (stop, self.open_steps > 0, true);
+        if !self.is_halted && !self.is_collecting() && !self.must_reset {
             self.trace = self.trace_at_rest();
             self.reset();
+            self.must_reset = true;
         }
-        self.meter.end_slice();
-        progress
+    }
+
+    /// Ends the run once the step that the host is in has ended.
+    pub fn halt_step(&mut self, stop: Stop) {
+        (self.stop, self.is_halted) = (stop, true);
+    }
+
+    /// Whether the run was stopped while the host was in the middle of a step.
+    #[inline(always)]
+    pub fn is_halted(&self) -> bool {
+        self.is_halted
+    }
+
+    pub fn last_stop(&self) -> Stop {
+        self.stop
     }
 
     /// Where the last run stopped, or raised the error that ended it.
     pub fn take_trace(&mut self) -> Trace {
+        self.has_failed = false;
         mem::take(&mut self.trace)
+    }
+
+    /// Does what is due between two steps, and nothing more. `None` means that all of it is done.
+    pub fn settle(&mut self) -> Option<Progress> {
+        self.attend().inspect(|progress| {
+            if let Progress::Stopped(stop) = progress {
+                self.stop_run(*stop);
+            }
+        })
+    }
+
+    /// Drops any call and all garbage, whatever that takes, so that the machine can be forked.
+    pub fn come_to_rest(&mut self) -> Result<(), Stop> {
+        self.meter = Meter::new(false);
+        self.clear();
+        self.must_enter = false;
+        self.settle();
+        self.heap.demand_collection();
+        if let Some(Progress::Stopped(stop)) = self.settle() {
+            return Err(stop);
+        }
+        self.resize_thread(|thread| thread.stack = Vec::new());
+        self.heap.free_spare();
+        Ok(())
     }
 
     fn drive(&mut self, root: &mut dyn Task) -> Progress {
         loop {
-            if self.needs_attention() || self.chore.is_some() || self.must_reset {
-                match self.attend() {
-                    Verdict::Continue => {}
-                    Verdict::Pause => return Progress::Paused,
-                    Verdict::Stop(stop) => return Progress::Stopped(stop),
-                }
+            if (self.needs_attention() || self.chore.is_some() || self.must_enter || self.has_orders())
+                && let Some(progress) = self.attend()
+            {
+                return progress;
             }
-            let Some(&frame) = self.thread.frames.last() else { return Progress::Finished };
+            if mem::take(&mut self.has_returned) {
+                return Progress::Finished;
+            }
+            let frame = self.thread.frame();
             let mut stepped = if frame.has(Frame::NATIVE) {
                 self.run_native(frame, (frame.function == Intrinsic::Root as u32).then_some(&mut *root))
             } else if self.finalizers_due {
@@ -81,21 +139,25 @@ impl Machine {
         }
     }
 
-    /// Sees to the meter and does all chores, unless the run must pause or stop first.
+    /// Sees to the meter and does all chores, unless the run must pause, wait or stop first.
     #[inline(never)]
-    fn attend(&mut self) -> Verdict {
+    fn attend(&mut self) -> Option<Progress> {
         if self.stress.is_some() && self.chore.is_none() {
             self.apply_stress();
         }
         loop {
-            if self.meter.is_spent()
-                && let verdict @ (Verdict::Pause | Verdict::Stop(_)) = self.meter.check()
-            {
-                return verdict;
+            if self.meter.is_spent() {
+                match self.meter.check() {
+                    Verdict::Continue => {}
+                    Verdict::Pause => return Some(Progress::Paused),
+                    Verdict::Stop(stop) => return Some(Progress::Stopped(stop)),
+                }
             }
-            if self.chore.is_some() {
+            if self.chore.take_if(|chore| matches!(chore, Chore::Wait)).is_some() {
+                return Some(Progress::Waiting);
+            } else if self.chore.is_some() {
                 if self.work_on_chore().is_err() {
-                    return Verdict::Stop(self.stop);
+                    return Some(Progress::Stopped(self.stop));
                 }
             } else if self.was_stopped {
                 // A finalizer left by a stopped run would carry on its work, at the cost of the calls that follow.
@@ -105,18 +167,22 @@ impl Machine {
                 self.reset();
                 self.heap.inherit_finalizers();
                 self.heap.release(mem::take(&mut self.kept_output));
+            } else if let Some(order) = self.orders.0.pop_front() {
+                order(self);
+                self.chore = None;
+            } else if mem::take(&mut self.must_enter) {
                 self.push_root();
             } else if self.heap.is_due() {
                 self.start_collection(0, true);
             } else {
-                return Verdict::Continue;
+                return None;
             }
         }
     }
 
     fn push_root(&mut self) {
-        self.push(Intrinsic::Root);
-        self.enter(0, Then::Discard).expect("an empty stack has room");
+        self.enter_intrinsic(Intrinsic::Root, &[], Then::Discard)
+            .expect("the host has asked whether there is room");
         self.arguments = 0;
         self.add_suspension();
     }
@@ -125,7 +191,7 @@ impl Machine {
     fn reset(&mut self) {
         self.clear_text();
         (self.callout, self.successor, self.answer, self.error) = (None, None, None, Value::NIL);
-        (self.chore, self.is_finalizing) = (None, false);
+        (self.chore, self.reply, self.is_finalizing, self.has_returned) = (None, None, false, false);
         self.finalizers_due = self.heap.has_doomed();
         loop {
             self.drop_suspensions(0);

@@ -1,8 +1,6 @@
 //! Running `__gc` metamethods, as ordinary metered calls between two instructions.
 
 use super::intrinsics::Intrinsic;
-use super::native::MAX_NESTING;
-use super::stack::{MAX_FRAMES, MAX_VALUES};
 use super::thread::Then;
 use super::{Fault, Machine, Outcome, Task};
 use crate::heap::known;
@@ -19,8 +17,7 @@ impl Machine {
         self.finalizers_due = false;
         self.thread.top = self.live_top();
         // Near a limit they wait for the next collection, so that the script gets no error that is not its own.
-        let has_room = self.thread.frames.len() + 16 < MAX_FRAMES && self.thread.top + 4096 < MAX_VALUES;
-        if !has_room || self.nesting().max(self.thread.protectors.len()) + 8 >= MAX_NESTING {
+        if !self.can_nest() {
             return Ok(());
         }
         self.thread.frame_mut().pc = self.thread.frame().pc().next().word();

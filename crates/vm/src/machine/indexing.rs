@@ -5,7 +5,7 @@ use moonpen_compiler::Op;
 use super::calls::MAX_CHAIN;
 use super::chores::Chore;
 use super::thread::Then;
-use super::{Fault, Machine};
+use super::{Done, Fault, Machine, Outcome};
 use crate::heap::{Interning, Key, NotAKey, Pc, Progress, Rebuild, SMALL, Slot, Str, Table, Value, known};
 
 impl Machine {
@@ -22,6 +22,14 @@ impl Machine {
     pub fn metamethod(&self, value: Value, name: Str) -> Value {
         let Some(metatable) = self.metatable(value) else { return Value::NIL };
         metatable.field(&self.heap, name)
+    }
+
+    /// Has a metamethod of the first argument, which is a view, do the running function's work.
+    #[cold]
+    pub fn pass_to_view(&mut self, metamethod: &str) -> Outcome {
+        let name = self.heap.string(metamethod.as_bytes());
+        self.insert(1, self.metamethod(self.argument(1), name));
+        Ok(Done::Forward(1))
     }
 
     /// The value as a key, unless it is nil or NaN. A very long string suspends the step.
@@ -81,6 +89,14 @@ impl Machine {
         let name = self.heap.string(name.as_bytes());
         self.charge(4);
         self.raw_set(table, name, value).expect("a small table grows at once");
+    }
+
+    /// `rawset` outside any step, for a key that is a name. False means that the table would first have to grow at
+    /// length, and nothing has changed.
+    pub fn set_at_once(&mut self, table: Table, key: Value, value: Value) -> bool {
+        let is_done = self.raw_set(table, key, value).is_ok();
+        self.chore = None;
+        is_done
     }
 
     fn make_place(&mut self, table: Table, key: Key) -> Result<Slot, Fault> {

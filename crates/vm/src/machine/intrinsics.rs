@@ -5,7 +5,7 @@ use super::{
     Machine, Native, Outcome, Output, Results, Task, concat, conversion, coroutines, finalizers, linker,
     unwinding,
 };
-use crate::heap::{Heap, Key, Next, Table, Value};
+use crate::heap::{Heap, Key, Next, Table, Tag, Value};
 use crate::meter::Meter;
 
 macro_rules! intrinsics {
@@ -70,6 +70,10 @@ fn next_nearby(heap: &mut Heap, meter: &mut Meter, arguments: &[Value], results:
 }
 
 fn next(vm: &mut Machine) -> Outcome {
+    if vm.argument(1).tag() == Tag::VIEW {
+        vm.set_height(2);
+        return vm.pass_to_view("__next");
+    }
     let (table, key) = (vm.table(1)?, vm.argument(2));
     let position =
         if key.is_nil() { Some(0) } else { vm.key(key)?.and_then(|key| table.position_after(&vm.heap, key)) };

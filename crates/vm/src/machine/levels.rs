@@ -1,6 +1,6 @@
 //! The calls in progress, as error messages, tracebacks and `debug.getinfo` describe them.
 
-use moonpen_compiler::{Function, Op};
+use moonpen_compiler::{Function, Op, Program};
 
 use super::linker::Loaded;
 use super::thread::{Frame, Thread};
@@ -176,6 +176,14 @@ impl Machine {
     pub fn level(&mut self, coroutine: Option<Coroutine>, level: usize) -> Option<Level> {
         let index = self.find_level(coroutine, level)?;
         Some(self.describe(self.thread_of(coroutine), index))
+    }
+
+    /// The chunk and the line of the innermost Lua function, if that is among the few frames on top.
+    pub fn line(&self) -> Option<(Program, u32)> {
+        let (code, instruction) =
+            self.thread.frames.iter().rev().take(16).find_map(|&frame| self.place_of(frame))?;
+        let loaded = Some(&self.programs[code.program(&self.heap)]).filter(|loaded| !loaded.is_stripped)?;
+        Some((loaded.program.clone(), self.function_of(code).lines[instruction]))
     }
 
     /// The function of that call.

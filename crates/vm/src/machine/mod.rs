@@ -19,6 +19,8 @@ mod coroutines;
 mod driver;
 mod errors;
 mod finalizers;
+mod gateway;
+mod handles;
 mod indexing;
 mod interpreter;
 mod intrinsics;
@@ -27,6 +29,7 @@ mod linker;
 mod loops;
 mod native;
 mod operators;
+mod proxies;
 mod roots;
 mod shortcut;
 mod side_table;
@@ -41,11 +44,15 @@ pub use conversion::{number_of, plain_text};
 pub use coroutines::Delivery;
 pub use driver::Progress;
 pub use errors::excerpt;
+use gateway::Orders;
+pub use gateway::{Engine, Gateway, Reply};
+use handles::Handles;
 pub use intrinsics::{INTRINSICS, Intrinsic};
 pub use levels::{Callee, Level, Trace};
 pub use linker::{Linker, Loaded};
 pub use native::{Done, Fault, Native, Outcome, Task};
 pub use operators::{event, remainder_cost};
+use proxies::Proxies;
 pub(crate) use shortcut::shortcut;
 pub use shortcut::{MOST_RESULTS, Output, Results, Shortcut, integer_or};
 use side_table::SideTable;
@@ -54,6 +61,7 @@ pub use text::Text;
 pub use thread::Status;
 use thread::{Then, Thread};
 
+use crate::data;
 use crate::heap::{Closure, Heap, Table, Value};
 use crate::host::Host;
 use crate::meter::{Meter, Stop};
@@ -67,6 +75,11 @@ pub struct Machine {
     /// The string that the running library function is building.
     pub text: Text,
     pub host: Box<dyn Host>,
+    pub gateway: &'static Gateway,
+    /// An empty list, kept so that an access of the host's values need not allocate one.
+    pub crossing: Vec<data::Value>,
+    /// What the host has replied to the access that waits.
+    pub reply: Option<(Reply, Vec<data::Value>)>,
     /// Whether `warn` writes anything.
     pub warns: bool,
     pub globals: Table,
@@ -84,6 +97,9 @@ pub struct Machine {
     spare_stacks: Vec<Vec<Value>>,
     programs: SideTable<Loaded>,
     natives: &'static [Native],
+    handles: Handles,
+    proxies: Proxies,
+    orders: Orders,
 
     /// Where the running frame's values start.
     base: usize,
@@ -110,6 +126,14 @@ pub struct Machine {
     is_finalizing: bool,
     /// The stacks still hold what an earlier call left there.
     must_reset: bool,
+    /// The next root task needs its frame.
+    must_enter: bool,
+    /// The innermost root task has returned.
+    has_returned: bool,
+    /// How many steps have called back into the machine and not ended.
+    open_steps: u8,
+    /// The run was stopped inside one of them.
+    is_halted: bool,
     /// The last run was stopped, and its finalizers have not all been forgotten.
     was_stopped: bool,
     /// `trace` tells where an error was raised that reached the host.
@@ -121,12 +145,12 @@ impl Machine {
     /// A machine with empty globals. `natives` starts with [`INTRINSICS`].
     pub fn new(
         memory: usize,
-        seed: u64,
         stress: Option<u64>,
         natives: &'static [Native],
         host: Box<dyn Host>,
+        gateway: &'static Gateway,
     ) -> Machine {
-        let mut heap = Heap::new(memory, seed);
+        let mut heap = Heap::new(memory);
         let mut threads = SideTable::default();
         let current = threads.insert(Box::default());
         let thread = Thread::new(heap.coroutine(current), Status::Running);
@@ -137,9 +161,12 @@ impl Machine {
             meter: Meter::new(stress.is_some()),
             text: Text::default(),
             host,
+            gateway,
+            crossing: Vec::new(),
+            reply: None,
             warns: false,
             globals: heap.table(0, 64),
-            registry: heap.table(16, 0),
+            registry: heap.table(0, 8),
             string_metatable,
             string_stand_in,
             heap,
@@ -149,6 +176,9 @@ impl Machine {
             spare_stacks: Vec::new(),
             programs: SideTable::default(),
             natives,
+            handles: Handles::default(),
+            proxies: Proxies::default(),
+            orders: Orders::default(),
             base: 0,
             closure: Closure::from_word(0),
             arguments: 0,
@@ -164,9 +194,37 @@ impl Machine {
             finalizers_due: false,
             is_finalizing: false,
             must_reset: false,
+            must_enter: false,
+            has_returned: false,
+            open_steps: 0,
+            is_halted: false,
             was_stopped: false,
             has_failed: false,
             stress: stress.map(Stress::new),
+        }
+    }
+
+    /// A copy of a machine that is [at rest](Machine::come_to_rest), for another host.
+    pub fn fork(&self, seed: u64, host: Box<dyn Host>) -> Machine {
+        Machine {
+            meter: Meter::new(self.stress.is_some()),
+            heap: self.heap.fork(seed),
+            text: Text::default(),
+            host,
+            crossing: Vec::new(),
+            reply: None,
+            thread: self.thread.clone(),
+            threads: self.threads.clone(),
+            spare_stacks: self.spare_stacks.clone(),
+            programs: self.programs.clone(),
+            handles: self.handles.clone(),
+            proxies: self.proxies.clone(),
+            orders: Orders::default(),
+            successor: None,
+            trace: Trace::default(),
+            chore: None,
+            stress: self.stress.clone(),
+            ..*self
         }
     }
 }

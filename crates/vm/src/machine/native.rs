@@ -13,6 +13,8 @@
 //! - The heap may have been collected in between. A task holds plain data only; its values stay on the stack.
 //! - Pauses fall where the host likes, so a task charges and allocates only for progress that it records.
 
+use dyn_clone::DynClone;
+
 use super::shortcut::Shortcut;
 use super::thread::{Frame, Suspension, Then};
 use super::{Machine, Text};
@@ -87,14 +89,18 @@ impl Native {
 }
 
 /// The state of a library function that keeps its progress when it suspends.
-pub trait Task: Send + 'static {
+///
+/// It is `Clone` so that a sandbox with suspended coroutines can be forked.
+pub trait Task: DynClone + Send + Sync + 'static {
     fn step(&mut self, vm: &mut Machine) -> Outcome;
 }
 
+dyn_clone::clone_trait_object!(Task);
+
 impl Machine {
-    /// Goes on as `task`, which costs no allocation unless it suspends. It is `Clone` so that a sandbox can be.
+    /// Goes on as `task`, which costs no allocation unless it suspends.
     #[inline(always)]
-    pub fn start<T: Task + Clone>(&mut self, mut task: T) -> Outcome {
+    pub fn start<T: Task>(&mut self, mut task: T) -> Outcome {
         let outcome = task.step(self);
         match outcome {
             Err(Fault::Suspended) if self.successor.is_none() => self.successor = Some(Box::new(task)),
@@ -234,6 +240,10 @@ impl Machine {
         if matches!(outcome, Err(Fault::Suspended)) {
             let task = self.successor.take().or(own);
             return self.suspend(task);
+        }
+        // A stop may have come in a call that the host made meanwhile, and then the stacks are not this task's.
+        if matches!(outcome, Err(Fault::Stopped)) {
+            return Err(Fault::Stopped);
         }
         self.thread.suspensions.pop();
         self.clear_text();

@@ -3,7 +3,9 @@
 use moonpen_compiler::Program;
 
 use super::driver::MAIN;
+use super::handles::Handles;
 use super::linker::Loaded;
+use super::proxies::Proxies;
 use super::side_table::SideTable;
 use super::stack::GROWTH_STEP;
 use super::thread::{Frame, Thread, WINDOW};
@@ -11,6 +13,9 @@ use crate::heap::{Roots, Table, Tracer, Value};
 
 /// How many values or frames are traced in one go.
 const PIECE: usize = 512;
+
+/// The handles are traced in pieces, as if they were the stack of a coroutine with this number.
+const HANDLES: u32 = u32::MAX;
 
 /// How many functions of a program are freed in one go, and what each is worth.
 const FUNCTIONS: usize = 64;
@@ -23,6 +28,8 @@ pub(super) type Discarded = Option<(Program, usize)>;
 pub(super) struct Outside<'a> {
     pub threads: &'a mut SideTable<Box<Thread>>,
     pub programs: &'a mut SideTable<Loaded>,
+    pub handles: &'a mut Handles,
+    pub proxies: &'a mut Proxies,
     pub current: u32,
     pub tables: [&'a mut Table; 4],
     pub answer: &'a mut Option<Value>,
@@ -33,6 +40,10 @@ impl Roots for Outside<'_> {
     fn trace(&mut self, tracer: &mut Tracer) {
         self.tables.iter_mut().for_each(|table| tracer.table(table));
         self.answer.iter_mut().for_each(|answer| tracer.value(answer));
+        if !self.handles.is_empty() {
+            self.handles.start_tracing();
+            tracer.postpone(HANDLES);
+        }
         // These are copies: each thread updates its own handle when its turn comes.
         for index in [MAIN, self.current] {
             tracer.value(&mut { self.threads[index].handle });
@@ -41,6 +52,9 @@ impl Roots for Outside<'_> {
 
     /// `from` counts through the values, then the frames, then the suspended functions.
     fn trace_thread(&mut self, index: u32, from: usize, tracer: &mut Tracer) -> Option<usize> {
+        if index == HANDLES {
+            return self.handles.trace_some(tracer).then_some(0);
+        }
         if from == 0 {
             self.threads.mark(index);
         }
@@ -76,9 +90,13 @@ impl Roots for Outside<'_> {
         self.programs.mark(program);
     }
 
-    fn sweep(&mut self) -> Option<(usize, usize)> {
-        let (mut bytes, mut work) = (0, 0);
+    fn sweep(&mut self, survivor: &dyn Fn(Value) -> Option<Value>) -> Option<(usize, usize)> {
+        let (mut bytes, mut work) = (self.handles.take_freed(), 0);
         while work < PIECE {
+            if let Some(freed) = self.proxies.sweep(survivor) {
+                (bytes, work) = (bytes + freed, work + if freed > 0 { 64 } else { 4 });
+                continue;
+            }
             if let Some((mut program, left)) = self.discarded.take() {
                 let kept = left.saturating_sub(FUNCTIONS);
                 program.dismantle_to(kept);
@@ -100,7 +118,7 @@ impl Roots for Outside<'_> {
                         continue;
                     }
                     Some(Err(loaded)) => loaded.bytes(),
-                    None => return (work > 0).then_some((bytes, work)),
+                    None => return (work + bytes > 0).then_some((bytes, work)),
                 },
             };
             bytes += freed;

@@ -48,13 +48,32 @@ impl<T> SideTable<T> {
     /// Looks at the next place, if there is one. What was marked is tidied, which gives the bytes that this freed;
     /// anything else is taken out.
     pub fn sweep(&mut self, tidy: impl FnOnce(&mut T) -> usize) -> Option<Result<usize, T>> {
-        let place = &mut self.places[*self.taken.get(self.swept)? as usize];
-        let Some((item, _)) = place.take_if(|(_, marked)| !std::mem::take(marked)) else {
+        let mut freed = 0;
+        let taken = self.sweep_place(|(item, marked)| {
+            freed = if *marked { tidy(item) } else { 0 };
+            std::mem::take(marked)
+        })?;
+        Some(taken.map_or(Ok(freed), |(_, item)| Err(item)))
+    }
+
+    /// Looks at the next place, if there is one, and takes out what is not to be kept, with its number.
+    pub fn sweep_by(&mut self, keeps: impl FnOnce(&mut T) -> bool) -> Option<Option<(u32, T)>> {
+        self.sweep_place(|(item, _)| keeps(item))
+    }
+
+    fn sweep_place(&mut self, keeps: impl FnOnce(&mut (T, bool)) -> bool) -> Option<Option<(u32, T)>> {
+        let index = *self.taken.get(self.swept)?;
+        let Some((item, _)) = self.places[index as usize].take_if(|place| !keeps(place)) else {
             self.swept += 1;
-            return Some(Ok(place.as_mut().map_or(0, |(item, _)| tidy(item))));
+            return Some(None);
         };
         self.vacant.push(self.taken.swap_remove(self.swept));
-        Some(Err(item))
+        Some(Some((index, item)))
+    }
+
+    #[inline]
+    pub fn get(&self, index: u32) -> Option<&T> {
+        self.places.get(index as usize)?.as_ref().map(|(item, _)| item)
     }
 }
 

@@ -8,6 +8,7 @@ use super::thread::Frame;
 /// A place in a program: its number, the function, the instruction, and the library function that runs above it.
 type Place = (u32, u32, usize, Option<u32>);
 
+#[derive(Clone)]
 pub(super) struct Stress {
     /// The fuel between two collections. At zero, every pass through every safe point has one.
     interval: u64,

@@ -115,6 +115,7 @@ impl Frame {
 }
 
 /// What a library function that has suspended needs in order to go on.
+#[derive(Clone)]
 pub(super) struct Suspension {
     /// How many frames there are, up to and including its own.
     pub depth: usize,
@@ -169,6 +170,23 @@ pub(super) struct Thread {
     pub has_overflowed: bool,
     /// A step waits for the stack to grow, so the collector must not trim it.
     pub is_reserving: bool,
+}
+
+/// The room for frames is part of what is counted, so a copy has as much.
+impl Clone for Thread {
+    fn clone(&self) -> Thread {
+        let mut frames = Vec::with_capacity(self.frames.capacity());
+        frames.extend_from_slice(&self.frames);
+        Thread {
+            stack: self.stack.clone(),
+            frames,
+            marked: self.marked.clone(),
+            protectors: self.protectors.clone(),
+            suspensions: self.suspensions.clone(),
+            parked: self.parked.clone(),
+            ..*self
+        }
+    }
 }
 
 impl Thread {

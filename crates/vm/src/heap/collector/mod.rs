@@ -15,11 +15,11 @@ mod weak;
 use std::mem;
 
 pub use tracer::Tracer;
-use tracer::{Job, Ledger};
+use tracer::{Job, Ledger, moved};
 
 use super::space::FIRST_OBJECT;
 use super::table::Table;
-use super::{GROWTH_STEP, Heap, extend_towards, names};
+use super::{GROWTH_STEP, Heap, Value, extend_towards, names};
 
 /// About how much work a step does, in units of one value copied.
 const STEP: usize = 2048;
@@ -36,8 +36,8 @@ pub trait Roots {
     fn keep_program(&mut self, program: u32);
 
     /// Frees a bounded number of the threads and programs that were not reached. Returns the bytes that they
-    /// held and the work done, or `None` when none are left.
-    fn sweep(&mut self) -> Option<(usize, usize)>;
+    /// held and the work done, or `None` when none are left. `survivor` gives an old object anew, if it was reached.
+    fn sweep(&mut self, survivor: &dyn Fn(Value) -> Option<Value>) -> Option<(usize, usize)>;
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -124,17 +124,19 @@ impl Collection {
                 }
                 return Some(added / 32);
             }
-            Stage::Sweep => match roots.sweep() {
-                Some((bytes, work)) => {
-                    heap.release(bytes);
-                    return Some(work);
+            Stage::Sweep => {
+                match roots.sweep(&|old| Some(Value::object(old.tag(), moved(&heap.spare, old.offset())?))) {
+                    Some((bytes, work)) => {
+                        heap.release(bytes);
+                        return Some(work);
+                    }
+                    None => {
+                        heap.strings.survivors = heap.strings.count;
+                        self.fits = heap.settle(heap.top - self.reached, self.wanted);
+                        self.stage = Stage::Trim;
+                    }
                 }
-                None => {
-                    heap.strings.survivors = heap.strings.count;
-                    self.fits = heap.settle(heap.top - self.reached, self.wanted);
-                    self.stage = Stage::Trim;
-                }
-            },
+            }
             Stage::Trim if heap.trim() => return Some(STEP),
             Stage::Trim => {
                 if self.checked {

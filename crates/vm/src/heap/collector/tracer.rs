@@ -22,6 +22,12 @@ const PIECE_BYTES: usize = 1 << 15;
 /// Longer strings are copied later, or a piece of values could copy very many bytes.
 const LONGEST_COPIED_AT_ONCE: usize = 512;
 
+#[inline(always)]
+pub(super) fn moved(old: &Space, offset: u32) -> Option<u32> {
+    let header = block::<8, _>(old, offset as usize);
+    (header[KIND] == MOVED).then(|| read32(header, SERIAL))
+}
+
 /// Work that was too large to do when it was found.
 #[derive(Clone, Copy)]
 pub(super) enum Job {
@@ -101,6 +107,16 @@ impl<'a> Tracer<'a> {
         *value = self.forwarded(*value);
     }
 
+    /// Counts work that was done outside the heap.
+    pub fn add_work(&mut self, work: usize) {
+        self.work += work;
+    }
+
+    /// Has [`Roots::trace_thread`] called for this number later.
+    pub fn postpone(&mut self, thread: u32) {
+        self.ledger.jobs.push(Job::Thread { thread, from: 0 });
+    }
+
     pub fn table(&mut self, table: &mut Table) {
         table.0 = self.forward(table.0);
     }
@@ -125,8 +141,7 @@ impl<'a> Tracer<'a> {
     /// The new offset of an old object, if it has been reached.
     #[inline(always)]
     pub(super) fn moved(&self, offset: u32) -> Option<u32> {
-        let header = block::<8, _>(self.old, offset as usize);
-        (header[KIND] == MOVED).then(|| read32(header, SERIAL))
+        moved(self.old, offset)
     }
 
     /// The new offset of an old object, which is reached by this.
@@ -140,7 +155,7 @@ impl<'a> Tracer<'a> {
     pub(super) fn evacuate(&mut self, from: usize) -> u32 {
         let to = self.top;
         self.top += match Tag(self.old[from + KIND]) {
-            Tag::TABLE | Tag::USERDATA => {
+            Tag::TABLE | Tag::USERDATA | Tag::VIEW => {
                 let table = Table(from as u32);
                 *block_mut(self.new, to) = *table.header(self.old);
                 table::footprint(table.size(self.old), table.entries(self.old).shape)
@@ -203,7 +218,7 @@ impl<'a> Tracer<'a> {
     fn scan(&mut self, at: usize, roots: &mut impl Roots) -> usize {
         let header = block::<{ string::HEADER }, _>(self.new, at);
         match Tag(header[KIND]) {
-            Tag::TABLE | Tag::USERDATA => self.scan_table(Table(at as u32)),
+            Tag::TABLE | Tag::USERDATA | Tag::VIEW => self.scan_table(Table(at as u32)),
             Tag::SHORT | Tag::LONG => {
                 let bytes = Str::footprint(read32(header, string::LENGTH) as usize);
                 if header[string::STANDING] == string::INTERNED {

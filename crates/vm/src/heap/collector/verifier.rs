@@ -47,7 +47,7 @@ fn inspect(space: &Space, at: u32, references: &mut Vec<Value>) -> usize {
     let tag = Tag(space[at as usize + KIND]);
     match tag {
         Tag::SHORT | Tag::LONG => Str::footprint(Str::short(at).len(space)),
-        Tag::TABLE | Tag::USERDATA => {
+        Tag::TABLE | Tag::USERDATA | Tag::VIEW => {
             let table = Table(at);
             let entries = table.entries(space);
             references.extend(values(table.items(space), table.size(space)));

@@ -4,6 +4,7 @@ use super::obstacle::{Obstacle, explain};
 use super::strings::{LONGEST_RUN, push_escaped};
 use super::{MAX_DEPTH, Setback, is_json_array, json_null};
 use crate::heap::{Next, Space, Table, Tag, Value};
+use crate::library::boundary::COPY_VIEW;
 use crate::machine::{Machine, Outcome, Task};
 
 /// Places on the stack: a member that takes more than one step, null, and the first of the open tables.
@@ -33,6 +34,8 @@ enum Stage {
     RestOfKey,
     Value,
     RestOfValue,
+    /// Waiting for a plain copy of a view.
+    Copied,
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +91,11 @@ fn table_at(vm: &Machine, place: usize) -> Table {
 impl Encoder {
     fn write(&mut self, vm: &mut Machine) -> Step {
         loop {
+            if self.stage == Stage::Copied {
+                let copy = vm.take_answer();
+                vm.set_slot(VALUE, copy);
+                self.stage = Stage::Value;
+            }
             vm.checkpoint()?;
             match self.stage {
                 Stage::Members => {
@@ -113,7 +121,7 @@ impl Encoder {
                     vm.text.push(b":");
                     self.stage = Stage::Value;
                 }
-                Stage::Value => {
+                Stage::Value | Stage::Copied => {
                     let (value, null) = (vm.slot(VALUE), vm.slot(NULL));
                     let mut writer = Writer { space: &vm.heap, out: vm.text.tail(), null, fuel: 4 };
                     let is_written = writer.simple(value);
@@ -135,6 +143,10 @@ impl Encoder {
     #[inline(always)]
     fn begin(&mut self, vm: &mut Machine, value: Value) -> Step {
         let Some(table) = value.as_table() else {
+            if value.tag() == Tag::VIEW {
+                self.stage = Stage::Copied;
+                return Err(vm.call_for_answer(COPY_VIEW, &[value]).into());
+            }
             value.as_string().ok_or(Setback::Refused(Obstacle::Value(value)))?;
             vm.set_slot(VALUE, value);
             vm.text.push(b"\"");

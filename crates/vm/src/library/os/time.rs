@@ -22,7 +22,9 @@ pub(super) fn time(vm: &mut Machine) -> Outcome {
         let seconds = now(vm);
         return vm.give(seconds);
     }
-    vm.table(1)?;
+    if vm.argument(1).type_of() != crate::heap::Type::Table {
+        return Err(vm.wrong_type(1, "table"));
+    }
     vm.start(Normalise { parts: [0; PARTS.len()], read: 0, written: 0 })
 }
 

@@ -18,7 +18,9 @@ struct Fill<W> {
     write: W,
 }
 
-impl<W: Fn(&mut Machine, Str, usize) -> Result<usize, Fault> + Send + 'static> Task for Fill<W> {
+impl<W: Fn(&mut Machine, Str, usize) -> Result<usize, Fault> + Clone + Send + Sync + 'static> Task
+    for Fill<W>
+{
     #[inline]
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         if self.filled == 0 {
@@ -88,7 +90,7 @@ pub fn transform_small(
 fn transform(
     vm: &mut Machine,
     backwards: bool,
-    change: impl Fn(&mut [u8]) + Copy + Send + 'static,
+    change: impl Fn(&mut [u8]) + Copy + Send + Sync + 'static,
 ) -> Outcome {
     let source = vm.string(1)?;
     if let Some(string) = transform_small(&mut vm.heap, &mut vm.meter, source, change) {

@@ -60,7 +60,7 @@ impl Job for Replace {
                 } else if replacement.is_function() {
                     vm.push(replacement);
                     Stage::Call
-                } else if replacement.as_table().is_some() {
+                } else if replacement.type_of() == Type::Table {
                     Stage::LookUp
                 } else {
                     self.drop_match(vm, matcher, subject);

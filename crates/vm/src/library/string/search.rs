@@ -17,7 +17,7 @@ pub const FROM: u8 = 2;
 pub const LAST_END: u8 = 3;
 
 /// What a function does with its pattern, once that is compiled.
-pub trait Job: Clone + Send + 'static {
+pub trait Job: Clone + Send + Sync + 'static {
     fn pattern(vm: &mut Machine) -> Result<Str, Fault> {
         vm.string(2)
     }

@@ -32,7 +32,7 @@ fn array(vm: &Machine, length: usize) -> Option<Items> {
 }
 
 /// A value in a form that is quick to compare.
-trait Sortable: Copy + Send + 'static {
+trait Sortable: Copy + Send + Sync + 'static {
     /// The most that are sorted in one step.
     const MOST_AT_ONCE: usize;
     /// The fuel for two comparisons.

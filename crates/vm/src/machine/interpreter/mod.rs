@@ -728,8 +728,7 @@ impl Machine {
                 break self.call_instruction(pc);
             };
             if let Err(fault) = outcome {
-                let frame = self.thread.frame_mut();
-                if fault == Fault::Suspended && !frame.has(Frame::NATIVE) {
+                if fault == Fault::Suspended && let frame = self.thread.frame_mut() && !frame.has(Frame::NATIVE) {
                     frame.pc = frame.pc().previous().word();
                 }
                 return Err(fault);

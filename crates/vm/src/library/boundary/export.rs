@@ -1,14 +1,16 @@
 //! Copying values out of the heap. No metamethod runs, so the tables stay as they are meanwhile.
 //!
-//! A table that is reached twice is copied twice. The copies count as output, and as memory until the call ends,
-//! which bounds what shared tables can blow up to.
+//! A table that is reached twice is copied twice. The copies count as memory until the task ends, which bounds
+//! what shared tables can blow up to, and the results of a call count as output too.
 
 use std::mem;
 
-use super::table::Contents;
-use super::{Opaque, Refusal, Value};
-use crate::heap::{self, Next, SMALL, Str, Tag, Type};
-use crate::library::{is_json_array, is_json_null};
+use super::Refusal;
+use super::proxy::place_of;
+use crate::data::{Contents, Keep, Value};
+use crate::heap::{self, Next, SMALL, Space, Str, Tag};
+use crate::library::host_error::read_host_error;
+use crate::library::json::{is_json_array, is_json_null};
 use crate::machine::{Fault, Machine};
 use crate::meter::{Budget, Stop};
 
@@ -24,7 +26,12 @@ const VALUE_MEMORY: usize = 24;
 const STRING_MEMORY: usize = 16;
 const TABLE_MEMORY: usize = 96;
 
+/// So many values, and strings so long, are moved without a task.
+pub(super) const FEW: usize = 16;
+pub(super) const SHORT: usize = 1024;
+
 /// What a table's copy is waiting for.
+#[derive(Clone)]
 enum Wanted {
     Item,
     Key,
@@ -32,6 +39,7 @@ enum Wanted {
 }
 
 /// A table that is being copied.
+#[derive(Clone)]
 struct Open {
     /// Its position on the stack.
     slot: usize,
@@ -42,8 +50,11 @@ struct Open {
 }
 
 /// The work of exporting a run of the stack's values, for a task.
+#[derive(Clone)]
 pub struct Export {
     slots: std::ops::Range<usize>,
+    keep: Keep,
+    is_output: bool,
     results: Vec<Value>,
     open: Vec<Open>,
     /// Whether the value on top of the stack is the next to be copied.
@@ -54,16 +65,35 @@ pub struct Export {
 
 impl Export {
     /// Starts on the values from `position` to the top.
-    pub fn new(vm: &Machine, position: usize) -> Export {
-        let slots = position..vm.height() + 1;
-        Export { slots, results: Vec::new(), open: Vec::new(), has_next: false, bytes: None }
+    pub fn new(vm: &Machine, position: usize, keep: Keep, is_output: bool) -> Export {
+        Export { is_output, ..Export::continuing(vm, position, keep, Vec::new()) }
+    }
+
+    /// Goes on where [`Export::few`] left off.
+    pub(super) fn continuing(vm: &Machine, position: usize, keep: Keep, results: Vec<Value>) -> Export {
+        let (slots, open) = (position..vm.height() + 1, Vec::new());
+        Export { slots, keep, is_output: false, results, open, has_next: false, bytes: None }
+    }
+
+    /// Adds the values from `position` on to `results` while they are few and plain, and gives the position of the
+    /// first one that is left.
+    #[inline(always)]
+    pub(super) fn few(vm: &mut Machine, position: usize, results: &mut Vec<Value>) -> Option<usize> {
+        for position in position..vm.height() + 1 {
+            let Some(value) = plain(&vm.heap, vm.slot(position)).filter(|_| position <= FEW) else {
+                return Some(position);
+            };
+            vm.charge(value.as_bytes().map_or(1, |bytes| 12 + bytes.len() / 8));
+            results.push(value);
+        }
+        None
     }
 
     pub fn step(&mut self, vm: &mut Machine) -> Result<Result<Vec<Value>, Refusal>, Fault> {
         loop {
             vm.checkpoint()?;
             if self.open.len() > MAX_DEPTH {
-                return Ok(Err(format!("cannot return tables that nest more than {MAX_DEPTH} deep")));
+                return Ok(Err(format!("cannot pass out tables that nest more than {MAX_DEPTH} deep")));
             } else if self.has_next {
                 self.copy_next(vm)?;
             } else if !self.open.is_empty() {
@@ -82,23 +112,27 @@ impl Export {
         if let Some(string) = value.as_string() {
             return self.copy_piece(vm, string);
         }
-        admit(vm, VALUE_OUTPUT, VALUE_MEMORY)?;
-        let copy = match value.type_of() {
-            Type::Nil => Value::Nil,
-            Type::Boolean => value.is_true().into(),
-            Type::Number if value.tag() == Tag::INTEGER => value.as_integer().into(),
-            Type::Number => value.as_float().into(),
-            Type::Function => Value::Opaque(Opaque::Function),
-            Type::Thread => Value::Opaque(Opaque::Thread),
-            Type::Table => {
-                vm.charge(self.open.len() / 2);
-                if !self.open.iter().any(|open| vm.slot(open.slot).is(value)) {
-                    return self.open_table(vm);
-                }
-                Value::Opaque(Opaque::Cycle)
+        admit(vm, self.is_output, VALUE_OUTPUT, VALUE_MEMORY)?;
+        let is_kept = self.open.is_empty() && self.keep.has(self.results.len());
+        let copy = if let Some(copy) = plain(&vm.heap, value) {
+            copy
+        } else if value.as_table().is_some() && !is_kept {
+            vm.charge(self.open.len() / 2);
+            if !self.open.iter().any(|open| vm.slot(open.slot).is(value)) {
+                return self.open_table(vm);
             }
-            _ if is_json_null(vm, value) => Value::Null,
-            _ => Value::Opaque(Opaque::Userdata),
+            Value::Cycle
+        } else if let Some(place) = place_of(vm, value) {
+            vm.proxied(place).clone().into()
+        } else if is_json_null(vm, value) {
+            Value::Null
+        } else if let Some(error) = read_host_error(vm, value) {
+            let bytes = error.message.len() + error.help.as_ref().map_or(0, String::len);
+            admit(vm, self.is_output, error.message.len(), TABLE_MEMORY + 3 * STRING_MEMORY + bytes)?;
+            vm.charge(48 + bytes / 8);
+            error.into()
+        } else {
+            vm.handle_on(value).into()
         };
         self.deliver(vm, copy);
         Ok(())
@@ -107,7 +141,7 @@ impl Export {
     fn copy_piece(&mut self, vm: &mut Machine, string: Str) -> Result<(), Fault> {
         let len = string.len(&vm.heap);
         let Some(bytes) = &mut self.bytes else {
-            admit(vm, VALUE_OUTPUT + len, VALUE_MEMORY + STRING_MEMORY + len)?;
+            admit(vm, self.is_output, VALUE_OUTPUT + len, VALUE_MEMORY + STRING_MEMORY + len)?;
             self.bytes = Some(Vec::with_capacity(len));
             return Ok(());
         };
@@ -121,7 +155,7 @@ impl Export {
     }
 
     fn open_table(&mut self, vm: &mut Machine) -> Result<(), Fault> {
-        admit(vm, TABLE_OUTPUT, TABLE_MEMORY)?;
+        admit(vm, self.is_output, TABLE_OUTPUT, TABLE_MEMORY)?;
         vm.charge(32);
         let contents = Contents::default();
         self.open.push(Open { slot: vm.height(), contents, wanted: Wanted::Item, position: 0 });
@@ -184,8 +218,20 @@ impl Export {
     }
 }
 
-fn admit(vm: &mut Machine, output: usize, memory: usize) -> Result<(), Fault> {
-    if !vm.meter.admit_output(output) {
+/// The copy of nil, a boolean, a number or a string that is not long.
+#[inline(always)]
+pub(super) fn plain(space: &Space, value: heap::Value) -> Option<Value> {
+    Some(match value.tag() {
+        Tag::INTEGER => Value::Integer(value.bits() as i64),
+        Tag::FLOAT => Value::Float(f64::from_bits(value.bits())),
+        Tag::NIL => Value::Nil,
+        Tag::FALSE | Tag::TRUE => Value::Boolean(value.is_true()),
+        _ => Some(value.as_string()?.bytes(space)).filter(|bytes| bytes.len() <= SHORT)?.into(),
+    })
+}
+
+fn admit(vm: &mut Machine, is_output: bool, output: usize, memory: usize) -> Result<(), Fault> {
+    if is_output && !vm.meter.admit_output(output) {
         return Err(vm.halt(Stop::Exceeded(Budget::Output)));
     }
     vm.hold(memory);

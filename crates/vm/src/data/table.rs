@@ -13,7 +13,7 @@ use super::Value;
 pub struct Table(Arc<Contents>);
 
 #[derive(Clone, Default)]
-pub(super) struct Contents {
+pub(crate) struct Contents {
     pub items: Vec<Value>,
     pub entries: Vec<(Value, Value)>,
     pub is_marked_array: bool,
@@ -29,6 +29,17 @@ impl Table {
     pub fn array(items: impl IntoIterator<Item = impl Into<Value>>) -> Table {
         let items = items.into_iter().map(Into::into).collect();
         Contents { items, entries: Vec::new(), is_marked_array: true }.into_table()
+    }
+
+    /// A table of these items and entries.
+    pub fn from_parts(items: Vec<Value>, entries: Vec<(Value, Value)>) -> Table {
+        Contents { items, entries, is_marked_array: false }.into_table()
+    }
+
+    /// Its items and entries, which are copied only if the table has been cloned.
+    pub fn into_parts(self) -> (Vec<Value>, Vec<(Value, Value)>) {
+        let mut contents = Arc::unwrap_or_clone(self.0);
+        (mem::take(&mut contents.items), mem::take(&mut contents.entries))
     }
 
     /// Adds an entry. Of two with the same key, the later one counts.
@@ -62,7 +73,7 @@ impl Table {
     }
 
     /// Counts through the items, and then through each entry's key and value.
-    pub(super) fn part(&self, index: usize) -> Option<&Value> {
+    pub(crate) fn part(&self, index: usize) -> Option<&Value> {
         let Some(index) = index.checked_sub(self.items().len()) else { return Some(&self.items()[index]) };
         self.entries().get(index / 2).map(|(key, value)| if index % 2 == 0 { key } else { value })
     }
@@ -117,6 +128,9 @@ impl PartialEq for Table {
 
 impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Table {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Table {
-        entries.into_iter().fold(Table::new(), |table, (key, value)| table.with(key, value))
+        Table::from_parts(
+            Vec::new(),
+            entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
+        )
     }
 }

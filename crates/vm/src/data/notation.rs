@@ -4,7 +4,7 @@ use std::fmt::{self, Debug, Display, Formatter, Write};
 
 use bstr::ByteSlice;
 
-use super::{Opaque, Table, Value};
+use super::{Table, Value};
 use crate::float_text::push_float;
 
 impl Display for Value {
@@ -21,19 +21,10 @@ impl Display for Value {
             Value::String(bytes) => Display::fmt(bytes.as_bstr(), out),
             Value::Table(table) => Display::fmt(table, out),
             Value::Null => out.pad("json.null"),
-            Value::Opaque(opaque) => Display::fmt(opaque, out),
+            Value::Handle(_) | Value::Host(_) => write!(out, "<{}>", self.type_name()),
+            Value::Error(error) => out.pad(&error.message),
+            Value::Cycle => out.pad("<cycle>"),
         }
-    }
-}
-
-impl Display for Opaque {
-    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        out.pad(match self {
-            Opaque::Function => "<function>",
-            Opaque::Thread => "<thread>",
-            Opaque::Userdata => "<userdata>",
-            Opaque::Cycle => "<cycle>",
-        })
     }
 }
 
@@ -70,6 +61,7 @@ impl Display for Table {
                     out.write_char('{')?;
                 }
                 Value::String(bytes) => quote(bytes, out)?,
+                Value::Error(error) => quote(error.message.as_bytes(), out)?,
                 other => write!(out, "{other}")?,
             }
         }

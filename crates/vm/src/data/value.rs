@@ -1,6 +1,6 @@
 //! A value as the host holds it.
 
-use super::Table;
+use super::{Handle, HostValue, Table};
 
 /// A Lua value, copied out of a sandbox or to be copied into one.
 ///
@@ -23,25 +23,49 @@ pub enum Value {
     Table(Table),
     /// `json.null`
     Null,
-    /// Stands for something that cannot be copied out of a sandbox. It cannot be passed into one.
-    Opaque(Opaque),
-}
-
-/// What a [`Value::Opaque`] stands for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Opaque {
-    /// A function.
-    Function,
-    /// A coroutine.
-    Thread,
-    /// A userdata, such as `io.stdout`.
-    Userdata,
-    /// A table inside itself.
+    /// Something that stays inside a sandbox: a function, a coroutine, a userdata, or a table that was not copied.
+    Handle(Handle),
+    /// A host's function, object or shared table.
+    Host(HostValue),
+    /// An error of the host's making, which a script has caught.
+    Error(Box<HostError>),
+    /// Stands for a table inside itself. It cannot be passed into a sandbox.
     Cycle,
 }
 
+/// An error of the host's making. A script can catch it and read it, but not forge it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostError {
+    /// Its stable code, such as `CAPABILITY_DENIED`.
+    pub code: String,
+    /// What went wrong.
+    pub message: String,
+    /// The budget that a child sandbox used up.
+    pub budget: Option<String>,
+    /// What would put it right. Scripts do not see this.
+    pub help: Option<String>,
+}
+
 impl Value {
+    /// What `type` says of it.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Value::Nil => "nil",
+            Value::Boolean(_) => "boolean",
+            Value::Integer(_) | Value::Float(_) => "number",
+            Value::String(_) => "string",
+            Value::Table(_) | Value::Cycle => "table",
+            Value::Null | Value::Error(_) => "userdata",
+            Value::Handle(handle) => handle.kind(),
+            Value::Host(value) => value.kind(),
+        }
+    }
+
+    /// Whether it counts as true in a condition.
+    pub fn is_true(&self) -> bool {
+        !matches!(self, Value::Nil | Value::Boolean(false))
+    }
+
     /// The text of a string that is UTF-8.
     pub fn as_str(&self) -> Option<&str> {
         str::from_utf8(self.as_bytes()?).ok()
@@ -61,6 +85,7 @@ impl Value {
 macro_rules! conversions {
     ($($variant:ident: $($source:ty),+;)+) => {$($(
         impl From<$source> for Value {
+            #[inline]
             fn from(source: $source) -> Value {
                 Value::$variant(source.into())
             }
@@ -74,6 +99,9 @@ conversions! {
     Float: f64;
     String: &str, String, &[u8], Vec<u8>;
     Table: Table;
+    Handle: Handle;
+    Host: HostValue;
+    Error: HostError;
 }
 
 impl<T: Into<Value>> From<Option<T>> for Value {

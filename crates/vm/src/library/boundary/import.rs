@@ -1,15 +1,19 @@
 //! Copying a host's value into the heap.
 
-use super::{Refusal, Table, Value};
+use super::Refusal;
+use super::export::{FEW, SHORT};
+use super::proxy::proxy;
+use crate::data::{Handle, Referent, Table, Value};
 use crate::heap;
-use crate::library::{json_null, mark_json_array};
+use crate::library::host_error::make_host_error;
+use crate::library::json::{json_null, mark_json_array};
 use crate::machine::{Fault, Machine};
 
 /// A table is made with room for at most this many values, and grows in steps from there.
 const MOST_ROOM: usize = 1000;
 
 /// The work of importing one value, for a task. The tables that it is filling wait on the stack.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Import {
     /// Each of those tables, and how many of its parts are done.
     open: Vec<(Table, usize)>,
@@ -19,6 +23,21 @@ pub struct Import {
 }
 
 impl Import {
+    /// Pushes the values while they are few and simple, and gives the index of the first one that is left.
+    #[inline(always)]
+    pub fn few(vm: &mut Machine, values: &[Value]) -> Option<usize> {
+        for (index, value) in values.iter().enumerate() {
+            let Some(copy) = (index < FEW).then(|| simple(vm, value)).flatten() else { return Some(index) };
+            vm.push(copy);
+        }
+        None
+    }
+
+    /// Whether it is between two values.
+    pub fn is_idle(&self) -> bool {
+        self.open.is_empty() && !self.is_ready && self.copied.is_none()
+    }
+
     /// Pushes a copy of `value`, and is then ready for another.
     pub fn step(&mut self, vm: &mut Machine, value: &Value) -> Result<Result<(), Refusal>, Fault> {
         loop {
@@ -39,10 +58,6 @@ impl Import {
                 continue;
             };
             let copy: heap::Value = match next {
-                Value::Nil => heap::Value::NIL,
-                Value::Boolean(truth) => (*truth).into(),
-                Value::Integer(integer) => (*integer).into(),
-                Value::Float(float) => (*float).into(),
                 Value::String(bytes) => vm.import_string(bytes, &mut self.copied)?.into(),
                 Value::Table(table) => {
                     let (items, entries) = (table.items().len(), table.entries().len());
@@ -53,7 +68,20 @@ impl Import {
                     copy.into()
                 }
                 Value::Null => json_null(vm),
-                Value::Opaque(opaque) => return Ok(Err(format!("{opaque} cannot be passed into a sandbox"))),
+                Value::Host(value) => proxy(vm, value)?,
+                Value::Error(error) => make_host_error(vm, error),
+                Value::Cycle => {
+                    return Ok(Err("a table inside itself cannot be passed into a sandbox".into()));
+                }
+                _ => match simple(vm, next) {
+                    Some(copy) => copy,
+                    None => {
+                        let kind = next.type_name();
+                        return Ok(Err(format!(
+                            "the {kind} belongs to another sandbox, or to one that has ended"
+                        )));
+                    }
+                },
             };
             vm.push(copy);
             vm.charge(8);
@@ -62,6 +90,34 @@ impl Import {
                 _ => self.is_ready = true,
             }
         }
+    }
+}
+
+/// What a value is in the heap, if that takes little work and none that can suspend.
+#[inline(always)]
+pub(super) fn simple(vm: &mut Machine, value: &Value) -> Option<heap::Value> {
+    vm.charge(1);
+    match value {
+        Value::Integer(integer) => Some((*integer).into()),
+        Value::Float(float) => Some((*float).into()),
+        Value::Nil => Some(heap::Value::NIL),
+        Value::Boolean(truth) => Some((*truth).into()),
+        Value::String(bytes) if bytes.len() <= SHORT => {
+            vm.charge(6 + bytes.len() / 16);
+            Some(vm.heap.string(bytes).into())
+        }
+        Value::Handle(handle) => referent(vm, handle),
+        _ => None,
+    }
+}
+
+/// What a handle refers to, if it is good in this sandbox.
+#[inline]
+pub fn referent(vm: &mut Machine, handle: &Handle) -> Option<heap::Value> {
+    match &handle.0 {
+        Referent::Held(token) => vm.held_by(token),
+        Referent::Function(number) => Some(heap::Value::native(*number)),
+        Referent::Table(name) => vm.starting_table(name).map(heap::Value::from),
     }
 }
 

@@ -1,0 +1,175 @@
+//! Lists of arguments and of results.
+
+use std::ops::Deref;
+
+use moonpen_vm::{Keep, Value};
+
+use super::{FromValue, IntoValue, Mismatch};
+
+/// All the arguments of a host function, or all the results of a call: one [`FromValue`], a tuple of them, or `()`.
+///
+/// As in Lua, missing values are nil and extra ones are dropped, unless the last is a [`Variadic`].
+///
+/// ```
+/// let (name, age, email): (String, u32, Option<String>) = moonpen::Sandbox::new().eval("return 'Rex', 7")?;
+/// assert_eq!((&*name, age, email), ("Rex", 7, None));
+/// # Ok::<(), moonpen::Error>(())
+/// ```
+pub trait FromValues: Sized {
+    #[doc(hidden)]
+    const KEEP: Keep;
+
+    /// Takes the values from `first` on, or gives the position of the one that does not fit.
+    #[doc(hidden)]
+    fn from_values(values: &mut [Value], first: usize) -> Result<Self, (usize, Mismatch)>;
+
+    /// A variadic's starts with `...`.
+    #[doc(hidden)]
+    fn lua_types(types: &mut Vec<String>);
+}
+
+/// All the results of a host function, or all the arguments of a call: one [`IntoValue`], a tuple of them, or `()`.
+///
+/// ```
+/// let mut sandbox = moonpen::Sandbox::new();
+/// let repeat = sandbox.eval("return string.rep")?;
+/// assert_eq!(sandbox.invoke::<String>(&repeat, ("ab", 2))?, "abab");
+/// # Ok::<(), moonpen::Error>(())
+/// ```
+pub trait IntoValues {
+    #[doc(hidden)]
+    fn into_values(self, values: &mut Vec<Value>) -> Result<(), Mismatch>;
+
+    #[doc(hidden)]
+    fn lua_types(types: &mut Vec<String>);
+}
+
+impl<T: FromValue> FromValues for T {
+    const KEEP: Keep = Keep(T::KEEPS_TABLES as u32);
+
+    #[inline]
+    fn from_values(values: &mut [Value], first: usize) -> Result<T, (usize, Mismatch)> {
+        T::from_value(values.get_mut(first).map(std::mem::take).unwrap_or_default())
+            .map_err(|why| (first, why))
+    }
+
+    fn lua_types(types: &mut Vec<String>) {
+        types.push(T::lua_type());
+    }
+}
+
+impl<T: IntoValue> IntoValues for T {
+    #[inline]
+    fn into_values(self, values: &mut Vec<Value>) -> Result<(), Mismatch> {
+        self.into_value().map(|value| values.push(value))
+    }
+
+    fn lua_types(types: &mut Vec<String>) {
+        types.push(T::lua_type());
+    }
+}
+
+/// Any number of values, at the end of a list of arguments or results.
+///
+/// ```
+/// let moonpen::Variadic::<u8>(bytes) = moonpen::Sandbox::new().eval("return ('abc'):byte(1, -1)")?;
+/// assert_eq!(bytes, b"abc");
+/// # Ok::<(), moonpen::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Variadic<T>(pub Vec<T>);
+
+impl<T> Deref for Variadic<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+impl<T: FromValue> FromValues for Variadic<T> {
+    const KEEP: Keep = if T::KEEPS_TABLES { Keep::ALL } else { Keep::NONE };
+
+    #[inline]
+    fn from_values(values: &mut [Value], first: usize) -> Result<Variadic<T>, (usize, Mismatch)> {
+        (first..values.len())
+            .map(|position| T::from_values(values, position))
+            .collect::<Result<_, _>>()
+            .map(Variadic)
+    }
+
+    fn lua_types(types: &mut Vec<String>) {
+        types.push(format!("...{}", T::lua_type()));
+    }
+}
+
+impl<T: IntoValue> IntoValues for Variadic<T> {
+    #[inline]
+    fn into_values(self, values: &mut Vec<Value>) -> Result<(), Mismatch> {
+        self.0.into_iter().try_for_each(|value| value.into_values(values))
+    }
+
+    fn lua_types(types: &mut Vec<String>) {
+        types.push(format!("...{}", T::lua_type()));
+    }
+}
+
+impl FromValues for () {
+    const KEEP: Keep = Keep::ALL;
+
+    fn from_values(_: &mut [Value], _: usize) -> Result<(), (usize, Mismatch)> {
+        Ok(())
+    }
+
+    fn lua_types(_: &mut Vec<String>) {}
+}
+
+impl IntoValues for () {
+    fn into_values(self, _: &mut Vec<Value>) -> Result<(), Mismatch> {
+        Ok(())
+    }
+
+    fn lua_types(_: &mut Vec<String>) {}
+}
+
+macro_rules! tuples {
+    ($([$($type:ident $index:tt),*] $last:tt;)+) => {$(
+        impl<$($type: FromValue,)* Last: FromValues> FromValues for ($($type,)* Last,) {
+            const KEEP: Keep = Keep($(($type::KEEPS_TABLES as u32) << $index |)* Last::KEEP.0 << $last);
+
+            #[inline]
+            fn from_values(values: &mut [Value], first: usize) -> Result<Self, (usize, Mismatch)> {
+                Ok(($($type::from_values(values, first + $index)?,)* Last::from_values(values, first + $last)?,))
+            }
+
+            fn lua_types(types: &mut Vec<String>) {
+                $(types.push($type::lua_type());)*
+                Last::lua_types(types);
+            }
+        }
+
+        impl<$($type: IntoValue,)* Last: IntoValues> IntoValues for ($($type,)* Last,) {
+            #[inline]
+            fn into_values(self, values: &mut Vec<Value>) -> Result<(), Mismatch> {
+                $(values.push(self.$index.into_value()?);)*
+                self.$last.into_values(values)
+            }
+
+            fn lua_types(types: &mut Vec<String>) {
+                $(types.push($type::lua_type());)*
+                Last::lua_types(types);
+            }
+        }
+    )+};
+}
+
+tuples! {
+    [] 0;
+    [A 0] 1;
+    [A 0, B 1] 2;
+    [A 0, B 1, C 2] 3;
+    [A 0, B 1, C 2, D 3] 4;
+    [A 0, B 1, C 2, D 3, E 4] 5;
+    [A 0, B 1, C 2, D 3, E 4, F 5] 6;
+    [A 0, B 1, C 2, D 3, E 4, F 5, G 6] 7;
+}

@@ -1,0 +1,247 @@
+//! The one way between a sandbox and everything outside it.
+//!
+//! What must stay true:
+//!
+//! - Every call out of a script passes in one order: capability, budgets, lease, arguments out, the host's code,
+//!   results in under the rules, audit record.
+//! - Grants live here, outside the heap, and are looked at on every call. Holding a function proves nothing.
+//! - A script learns nothing of a failure of the host's but what the host chose to say.
+
+mod access;
+mod async_context;
+mod builtins;
+mod capability;
+mod class;
+mod context;
+mod driver;
+mod function;
+mod object;
+mod outer;
+mod recipe;
+mod registry;
+mod signature;
+mod states;
+mod traversal;
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+pub(crate) use async_context::listed;
+pub use async_context::{AsyncContext, Deferred, PendingCall};
+use async_context::{Pending, Work};
+pub(crate) use capability::Grant;
+pub use capability::{Capability, Grants, Risk};
+pub use class::{Class, Operator};
+pub use context::Context;
+pub(crate) use driver::{Driven, Run};
+pub use function::{HostFunction, HostResult};
+use moonpen_compiler::Program;
+use moonpen_vm::{Authority, Engine, Host, HostError, HostValue, Lookup, Stream, Value};
+pub use object::{Cloned, Object};
+use outer::Outer;
+pub(crate) use recipe::{Recipe, engine_for, install, renew};
+pub use registry::{Registry, RegistryBuilder};
+pub use signature::{ClassSignature, Parameter, Property, Signature};
+use states::States;
+use sync_wrapper::SyncWrapper;
+
+use crate::audit::{Event, Place, Recorder};
+use crate::code::{Budget, ErrorCode};
+use crate::error::{Cause, Error};
+
+pub(crate) type Sink = SyncWrapper<Box<dyn FnMut(Stream, &[u8]) -> io::Result<()> + Send>>;
+
+/// The chunk and the line that a script is at.
+pub(crate) type Line = Option<(Program, u32)>;
+
+/// Decides who may use the resources that host functions name.
+pub(crate) trait Leases: Send {
+    fn acquire(&mut self, resource: &str) -> Result<(), Error>;
+}
+
+/// What a call out of a script needs.
+#[derive(Clone, Copy)]
+pub(crate) struct Needs<'a> {
+    pub function: &'a str,
+    pub capability: Option<&'a str>,
+    pub scope: Option<&'a str>,
+    pub actions: u64,
+    pub lease: Option<&'a str>,
+}
+
+#[derive(Default)]
+pub(crate) struct Gate {
+    pub recipe: Recipe,
+    pub seed: u64,
+    pub grants: Vec<Arc<Grant>>,
+    pub states: States,
+    pub leases: Option<SyncWrapper<Box<dyn Leases>>>,
+    pub audit: Recorder,
+    /// Where output goes, unless it is captured.
+    pub sink: Option<Sink>,
+    pub captured: Vec<u8>,
+    /// Why the sink failed. The call is then cancelled, as the engine has no other way to hear of it.
+    pub sink_error: Option<io::Error>,
+    pub cancelled: Option<Arc<AtomicBool>>,
+    /// What the call has used.
+    pub calls: u64,
+    pub actions: u64,
+    /// Why the gate has stopped the run.
+    pub stop: Option<Error>,
+    /// Why no code may run until the sandbox is revived.
+    pub termination: Option<String>,
+    /// The last failure that a script was not told the cause of, and what it was told.
+    pub hidden: Option<Box<(String, Cause)>>,
+    /// What the access that is being answered has to wait for.
+    later: Option<Box<Work>>,
+    /// The call that waits for the host's own answer.
+    pub pending: Option<Box<Pending>>,
+    /// How many host functions are calling back into the sandbox.
+    callbacks: u8,
+}
+
+#[inline]
+pub(crate) fn gate_of<'a>(engine: &'a mut Engine) -> &'a mut Gate {
+    engine.host().expect("every engine is made with a gate")
+}
+
+impl Gate {
+    pub fn new(recipe: Recipe, grants: Vec<Arc<Grant>>, audit: Recorder) -> Gate {
+        Gate { recipe, grants, audit, ..Gate::default() }
+    }
+
+    /// Adds `CAPABILITY[=SCOPE]` to what it holds.
+    pub fn grant(&mut self, grant: &str) -> Result<Arc<Grant>, Error> {
+        let grant = self.recipe.registry.grant(grant, self.recipe.is_developer)?;
+        self.grants.retain(|grant| grant.is_live());
+        self.grants.push(grant.clone());
+        Ok(grant)
+    }
+
+    pub fn live_grants(&self) -> impl Iterator<Item = &Arc<Grant>> {
+        self.grants.iter().filter(|grant| grant.is_live())
+    }
+
+    #[inline]
+    pub fn holds(&self, capability: &str, scope: Option<&str>) -> bool {
+        self.grants.iter().any(|grant| grant.covers(capability, scope))
+    }
+
+    /// The checks that come before any argument leaves. The caller records a refusal, as it knows the line.
+    #[inline]
+    fn check(&mut self, needs: Needs) -> Result<(), Error> {
+        self.calls += 1;
+        self.check_grant(needs)?;
+        self.actions = self.actions.saturating_add(needs.actions);
+        if let Some(most) = self.recipe.limits.actions.filter(|&most| self.actions > most) {
+            self.actions -= needs.actions;
+            return Err(Error::over_limit(Budget::Actions, format!("exceeded the actions budget of {most}")));
+        }
+        match (needs.lease, &mut self.leases) {
+            (Some(resource), Some(leases)) => leases.get_mut().acquire(resource),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn check_grant(&self, needs: Needs) -> Result<(), Error> {
+        match needs.capability {
+            Some(capability) if !self.holds(capability, needs.scope) => Err(not_granted(needs, capability)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Checks and records a call of a library function that reaches outside.
+    pub fn admit(&mut self, line: &Line, needs: Needs) -> Result<(), Error> {
+        let Needs { function, capability, scope, .. } = needs;
+        self.check(needs).inspect_err(|error| self.refuse(line, needs, error))?;
+        if self.audit.is_on() {
+            self.record(line, Event::Call { function, capability, scope, arguments: &[] });
+        }
+        Ok(())
+    }
+
+    /// Records a refusal.
+    #[cold]
+    pub fn refuse(&mut self, line: &Line, Needs { function, capability, scope, .. }: Needs, error: &Error) {
+        self.record(line, Event::Denial { function, capability, scope, error });
+    }
+
+    pub fn record(&mut self, line: &Line, event: Event) {
+        self.audit
+            .record(line.as_ref().map(|(program, line)| Place { chunk: program.name(), line: *line }), event);
+    }
+}
+
+#[cold]
+fn not_granted(Needs { function, scope, .. }: Needs, capability: &str) -> Error {
+    let scope = scope.map(|scope| format!(" for '{scope:.200}'")).unwrap_or_default();
+    let message = format!("{function} needs the capability '{capability}'{scope}, which is not granted");
+    let help =
+        format!("only the host can grant it (`--allow {capability}`, or `Builder::grant` in the library)");
+    Error::new(ErrorCode::CapabilityDenied, message).with_help(|| Some(help))
+}
+
+impl Host for Gate {
+    fn write(&mut self, stream: Stream, bytes: &[u8]) {
+        let Some(sink) = &mut self.sink else { return self.captured.extend_from_slice(bytes) };
+        if self.sink_error.is_none()
+            && let Err(error) = sink.get_mut()(stream, bytes)
+        {
+            self.sink_error = Some(error);
+            self.cancelled.iter().for_each(|flag| flag.store(true, Ordering::Relaxed));
+        }
+    }
+
+    fn keeps_output(&self) -> bool {
+        self.sink.is_none()
+    }
+
+    fn now(&mut self) -> i64 {
+        match self.recipe.fixed_time.unwrap_or_else(SystemTime::now).duration_since(UNIX_EPOCH) {
+            Ok(since) => since.as_secs() as i64,
+            Err(before) => -before.duration().as_secs_f64().ceil() as i64,
+        }
+    }
+
+    fn is_clock_fixed(&self) -> bool {
+        self.recipe.fixed_time.is_some()
+    }
+
+    fn module(&mut self, path: &[u8], most_bytes: usize) -> Lookup {
+        self.recipe.modules().find(path, most_bytes)
+    }
+
+    fn function(&mut self, name: &str) -> HostValue {
+        match Registry::default().function(name) {
+            Some(Value::Host(function)) => function,
+            _ => Outer::Function(builtins::sandbox_loader()).into_value(),
+        }
+    }
+
+    fn deny(&mut self, function: &str, authority: Authority) -> HostError {
+        const PASS_IN: &str =
+            "this sandbox has no such grant; pass the data in as an argument or a global (`--input`)";
+        let needs = |grant| format!("{function} needs the capability '{grant}', which is not granted");
+        let (message, help) = match authority {
+            Authority::ReadFile => (needs("fs.read"), PASS_IN),
+            Authority::Stdin => (needs("stdin"), PASS_IN),
+            Authority::WriteFile => (
+                needs("fs.write"),
+                "this sandbox has no such grant; print or return the data for the host to store",
+            ),
+            Authority::Process => (
+                format!("{function} is denied: a sandbox cannot start a process"),
+                "no grant allows it; do the work in Lua, or return what the host should do",
+            ),
+            Authority::NativeCode => (
+                format!("{function} is denied: a sandbox cannot load native code"),
+                "no grant allows it; use a module that is written in Lua",
+            ),
+        };
+        self.calls += 1;
+        Error::new(ErrorCode::CapabilityDenied, message).with_help(|| Some(help.into())).for_script()
+    }
+}

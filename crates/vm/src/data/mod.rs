@@ -1,0 +1,17 @@
+//! Values as the host holds them. Nothing here refers to a heap.
+
+mod access;
+mod handle;
+mod host_value;
+mod notation;
+mod serde;
+mod table;
+mod value;
+
+pub use access::{Access, Keep};
+pub use handle::Handle;
+pub(crate) use handle::{Referent, Token};
+pub use host_value::{Form, HostValue, Hosted};
+pub(crate) use table::Contents;
+pub use table::Table;
+pub use value::{HostError, Value};

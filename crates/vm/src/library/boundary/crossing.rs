@@ -1,0 +1,176 @@
+//! A script's access of something of the host's: the host admits it, its arguments leave, the host answers, and the
+//! results come in. Only the host's own part cannot pause.
+
+use std::mem;
+
+use super::export::Export;
+use super::import::Import;
+use super::proxy::{place_of, proxy};
+use crate::data::{self, Access, HostError, Keep};
+use crate::machine::{Done, Engine, Fault, Machine, Outcome, Reply, Task};
+use crate::meter::Stop;
+
+/// What an access costs before any value has moved.
+const COST: usize = 8;
+
+/// A list of values that has grown beyond this is not kept for the next access.
+const LONGEST_KEPT: usize = 64;
+
+/// A call of a host's function.
+pub(super) fn call(vm: &mut Machine) -> Outcome {
+    cross(vm, vm.bound(0).get(&vm.heap).bits() as u32, Access::Call, 1)
+}
+
+/// A metamethod of a host's object or view.
+pub(super) fn access(vm: &mut Machine) -> Outcome {
+    let access = Access::ALL[vm.bound(0).get(&vm.heap).bits() as usize];
+    if !access.is_binary() {
+        return access_own(vm, access);
+    }
+    let name = vm.heap.string(access.metamethod().as_bytes());
+    let handles = |value| place_of(vm, value).filter(|_| !vm.metamethod(value, name).is_nil());
+    let place = handles(vm.argument(1)).or_else(|| handles(vm.argument(2)));
+    let place = place.ok_or_else(|| vm.wrong_type(1, "host object"))?;
+    cross(vm, place, access, 1)
+}
+
+/// Passes on an access of the first argument, which is a proxy, with the others.
+fn access_own(vm: &mut Machine, access: Access) -> Outcome {
+    let place = place_of(vm, vm.argument(1)).ok_or_else(|| vm.wrong_type(1, "host object"))?;
+    if !matches!(access, Access::Call | Access::Get | Access::Set | Access::Next) {
+        vm.set_height(1);
+    }
+    cross(vm, place, access, 2)
+}
+
+/// A function of the library that the host supplies, under the same name.
+pub(super) fn hosted(vm: &mut Machine) -> Outcome {
+    let name = vm.own_name();
+    let function = vm.host.function(name);
+    let function = proxy(vm, &function)?;
+    vm.insert(1, function);
+    Ok(Done::Forward(1))
+}
+
+/// The arguments are the values from `first` on. The proxy at `place` is one that the stack keeps alive.
+#[inline(always)]
+pub(super) fn cross(vm: &mut Machine, place: u32, access: Access, first: usize) -> Outcome {
+    vm.charge(COST);
+    let (mut values, gateway) = (mem::take(&mut vm.crossing), vm.gateway);
+    let admitted =
+        vm.with_proxied(place, |vm, callee| (gateway.admit)(&mut Engine(vm), callee, access, &mut values));
+    let stage = match admitted {
+        Ok(keep) => match Export::few(vm, first, &mut values) {
+            None => Stage::Asking,
+            Some(next) => Stage::exporting(vm, next, keep, mem::take(&mut values)),
+        },
+        Err(reply) => Stage::Replied(reply),
+    };
+    vm.start(Crossing { place, access, values, stage })
+}
+
+#[derive(Clone)]
+enum Stage {
+    Exporting(Box<Export>),
+    Asking,
+    Waiting,
+    Replied(Reply),
+    Importing { import: Box<Import>, done: usize, raises: bool },
+}
+
+impl Stage {
+    #[cold]
+    fn exporting(vm: &Machine, next: usize, keep: Keep, so_far: Vec<data::Value>) -> Stage {
+        Stage::Exporting(Box::new(Export::continuing(vm, next, keep, so_far)))
+    }
+}
+
+#[derive(Clone)]
+struct Crossing {
+    place: u32,
+    access: Access,
+    /// The arguments, and then the results.
+    values: Vec<data::Value>,
+    stage: Stage,
+}
+
+impl Task for Crossing {
+    #[inline(always)]
+    fn step(&mut self, vm: &mut Machine) -> Outcome {
+        loop {
+            let reply = match self.stage {
+                Stage::Asking => self.ask(vm),
+                Stage::Replied(reply) => reply,
+                _ => match self.step_slowly(vm)? {
+                    Some(done) => return Ok(done),
+                    None => continue,
+                },
+            };
+            if vm.is_halted() {
+                return Err(Fault::Stopped);
+            }
+            self.stage = match reply {
+                Reply::Return => match Import::few(vm, &self.values) {
+                    None => return Ok(self.finish(vm)),
+                    Some(done) => Stage::Importing { import: Box::default(), done, raises: false },
+                },
+                Reply::Raise => Stage::Importing { import: Box::default(), done: 0, raises: true },
+                Reply::Stop => return Err(vm.halt(Stop::Host)),
+                Reply::Later => Stage::Waiting,
+            };
+        }
+    }
+}
+
+impl Crossing {
+    #[inline(always)]
+    fn ask(&mut self, vm: &mut Machine) -> Reply {
+        let answer = vm.gateway.answer;
+        let reply = vm.with_proxied(self.place, |vm, callee| {
+            answer(&mut Engine(vm), callee, self.access, &mut self.values)
+        });
+        vm.meter.mind_the_host();
+        reply
+    }
+
+    /// The results are on the stack.
+    #[inline(always)]
+    fn finish(&mut self, vm: &mut Machine) -> Done {
+        let count = self.values.len();
+        if self.values.capacity() <= LONGEST_KEPT {
+            self.values.clear();
+            vm.crossing = mem::take(&mut self.values);
+        }
+        Done::Values(count as u32)
+    }
+
+    #[inline(never)]
+    fn step_slowly(&mut self, vm: &mut Machine) -> Result<Option<Done>, Fault> {
+        match &mut self.stage {
+            Stage::Exporting(export) => match export.step(vm)? {
+                Ok(values) => (self.values, self.stage) = (values, Stage::Asking),
+                Err(refusal) => self.refuse("INVALID_ARGUMENT", refusal),
+            },
+            Stage::Waiting => {
+                let (reply, values) = vm.reply.take().ok_or_else(|| vm.wait_for_host())?;
+                (self.values, self.stage) = (values, Stage::Replied(reply));
+            }
+            Stage::Importing { import, done, raises } => match self.values.get(*done) {
+                Some(_) if import.is_idle() && !vm.reserve_stack(1)? => return Err(vm.fail("stack overflow")),
+                Some(value) => match import.step(vm, value)? {
+                    Ok(()) => *done += 1,
+                    Err(refusal) => self.refuse("HOST_ERROR", format!("bad result from the host: {refusal}")),
+                },
+                None if *raises => return Err(vm.raise(vm.slot(vm.height()))),
+                None => return Ok(Some(self.finish(vm))),
+            },
+            Stage::Asking | Stage::Replied(_) => {}
+        }
+        Ok(None)
+    }
+
+    fn refuse(&mut self, code: &str, message: String) {
+        self.values = vec![HostError { code: code.into(), message, budget: None, help: None }.into()];
+        self.stage = Stage::Replied(Reply::Raise);
+    }
+}

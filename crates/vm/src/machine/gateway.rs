@@ -1,0 +1,81 @@
+//! How the machine hands a script's access of a proxy to the host, and what the host may do meanwhile.
+
+use std::mem;
+
+use super::chores::Chore;
+use super::native::MAX_NESTING;
+use super::stack::{MAX_FRAMES, MAX_VALUES};
+use super::{Fault, Machine};
+use crate::data::{Access, HostValue, Keep, Value};
+
+/// A sandbox's engine, lent to the host.
+pub struct Engine<'a>(pub(crate) &'a mut Machine);
+
+/// What the host says to an access. Any values are in the list that it was given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reply {
+    /// The values are its results.
+    Return,
+    /// The first value is an error.
+    Raise,
+    /// The run is over, with [`Stop::Host`](crate::Stop::Host).
+    Stop,
+    /// The run is to wait for [`Engine::reply`].
+    Later,
+}
+
+/// The host's side of an access, in the order in which it is asked.
+pub struct Gateway {
+    /// Decides, before any argument has been copied, whether the access may go on, and how its arguments leave.
+    pub admit: fn(&mut Engine, &HostValue, Access, &mut Vec<Value>) -> Result<Keep, Reply>,
+    /// Takes the arguments out of the list, and leaves the results there. Only a binary operator's arguments include
+    /// the value itself.
+    pub answer: fn(&mut Engine, &HostValue, Access, &mut Vec<Value>) -> Reply,
+}
+
+/// Something that the host wants done between two steps.
+pub type Order = Box<dyn FnOnce(&mut Machine) + Send + Sync>;
+
+impl Machine {
+    /// Suspends the running task, and the run, until the host has replied.
+    pub fn wait_for_host(&mut self) -> Fault {
+        self.request(Chore::Wait)
+    }
+
+    /// Has something done before the script's next step, when no collection is in the way.
+    pub fn order(&mut self, order: Order) {
+        self.orders.0.push_back(order);
+        self.meter.look_soon();
+    }
+
+    #[inline(always)]
+    pub(super) fn has_orders(&self) -> bool {
+        !self.orders.0.is_empty()
+    }
+
+    /// Whether another call from the host fits on top of the stacks, with room to fail in.
+    pub fn can_nest(&self) -> bool {
+        self.thread.frames.len() + 16 < MAX_FRAMES
+            && self.thread.top + 4096 < MAX_VALUES
+            && self.nesting().max(self.thread.protectors.len()) + 8 < MAX_NESTING
+    }
+
+    /// Lets the host run scripts in the middle of the step in which it answers for `callee`. That step cannot pause,
+    /// so they do not. If they are stopped, the stacks stay as they are until the step has ended.
+    pub fn within_step<T>(&mut self, callee: &HostValue, work: impl FnOnce(&mut Machine) -> T) -> T {
+        self.cover_loan(callee);
+        let outer = (self.base, self.arguments, mem::take(&mut self.text));
+        let slice = self.meter.lift_slice();
+        self.open_steps += 1;
+        let result = work(self);
+        self.open_steps -= 1;
+        self.meter.restore_slice(slice);
+        self.clear_text();
+        (self.base, self.arguments, self.text) = outer;
+        result
+    }
+}
+
+/// The orders that wait. A machine is only copied when there are none.
+#[derive(Default)]
+pub(super) struct Orders(pub std::collections::VecDeque<Order>);

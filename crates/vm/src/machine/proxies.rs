@@ -1,0 +1,99 @@
+//! The host's values of which the heap has a proxy. Each is let go of when its proxy has been collected.
+//!
+//! A proxy holds only its place here, and a place gives no authority: the host checks every access.
+
+use std::collections::BTreeMap;
+
+use super::Machine;
+use super::side_table::SideTable;
+use crate::data::HostValue;
+use crate::heap::Value;
+
+/// About what one takes of the host's memory, besides the value's own weight.
+const BYTES: usize = 192;
+
+#[derive(Clone)]
+struct Proxied {
+    /// It is taken out while the host is being asked about it, which spares counting a reference.
+    value: Option<HostValue>,
+    id: u64,
+    /// This does not keep it alive.
+    proxy: Value,
+    bytes: usize,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Proxies {
+    proxied: SideTable<Proxied>,
+    places: BTreeMap<u64, u32>,
+}
+
+impl Proxies {
+    pub fn start_sweep(&mut self) {
+        self.proxied.start_sweep();
+    }
+
+    /// Looks at the next one, if there is one, and gives the bytes that this freed.
+    pub fn sweep(&mut self, survivor: &dyn Fn(Value) -> Option<Value>) -> Option<usize> {
+        let dropped =
+            self.proxied.sweep_by(|one| survivor(one.proxy).map(|moved| one.proxy = moved).is_some())?;
+        Some(dropped.map_or(0, |(_, one)| {
+            self.places.remove(&one.id);
+            one.bytes
+        }))
+    }
+}
+
+impl Machine {
+    /// The proxy that the value has already.
+    #[inline]
+    pub fn proxy_of(&self, value: &HostValue) -> Option<Value> {
+        Some(self.proxies.proxied[*self.proxies.places.get(&value.id())?].proxy)
+    }
+
+    /// Gives a value its proxy, which `make` makes of its place.
+    pub fn add_proxy(&mut self, value: &HostValue, make: impl FnOnce(&mut Machine, u32) -> Value) -> Value {
+        let id = value.id();
+        let place = self.proxies.proxied.insert(Proxied {
+            value: Some(value.clone()),
+            id,
+            proxy: Value::NIL,
+            bytes: 0,
+        });
+        self.proxies.places.insert(id, place);
+        let proxy = make(self, place);
+        self.proxies.proxied[place].proxy = proxy;
+        self.weigh(value);
+        self.charge(48);
+        proxy
+    }
+
+    /// Counts a value as what it weighs now, if it has a proxy.
+    pub fn weigh(&mut self, value: &HostValue) {
+        let Some(&place) = self.proxies.places.get(&value.id()) else { return };
+        // Anything past the limit stops the call alike, and this keeps the sums from overflowing.
+        let bytes = BYTES + value.hosted().weight().min(crate::heap::MAX_MEMORY);
+        self.heap.release(std::mem::replace(&mut self.proxies.proxied[place].bytes, bytes));
+        self.heap.hold(bytes);
+    }
+
+    pub fn proxied(&self, place: u32) -> &HostValue {
+        self.proxies.proxied[place].value.as_ref().expect("no script runs while it is lent")
+    }
+
+    /// Lends out the value at a place, beside the machine.
+    #[inline(always)]
+    pub fn with_proxied<T>(&mut self, place: u32, work: impl FnOnce(&mut Machine, &HostValue) -> T) -> T {
+        let value = self.proxies.proxied[place].value.take().expect("no script runs while it is lent");
+        let result = work(self, &value);
+        self.proxies.proxied[place].value = Some(value);
+        result
+    }
+
+    /// Fills the place of a value that is lent out, so that scripts can run meanwhile.
+    pub(super) fn cover_loan(&mut self, value: &HostValue) {
+        if let Some(&place) = self.proxies.places.get(&value.id()) {
+            self.proxies.proxied[place].value.get_or_insert_with(|| value.clone());
+        }
+    }
+}
