@@ -2,16 +2,20 @@
 
 #![forbid(unsafe_code)]
 
+mod consent;
 mod console;
 mod diagnostic;
 mod escape;
 mod failure;
 mod interrupt;
 mod options;
+mod pack;
+mod pack_inspect;
 mod quantities;
 mod repl;
 mod report;
 mod run;
+mod trust;
 
 use std::process::ExitCode;
 
@@ -23,6 +27,8 @@ fn main() -> ExitCode {
     match options::parse(&words) {
         Ok(Command::Run(options)) => run::run(&options),
         Ok(Command::Repl(options)) => repl::repl(&options),
+        Ok(Command::Pack(command)) => pack::conclude(pack::run(&command)),
+        Ok(Command::Trust(command)) => pack::conclude(trust::run(&command)),
         Err(message) => run::refuse(&Failure::usage(message), words.iter().any(|word| word == "--json")),
     }
 }

@@ -19,6 +19,11 @@ pub enum Command {
     Run(RunOptions),
     /// Try Lua in a sandbox, one entry at a time
     Repl(SandboxOptions),
+    /// Make, sign, verify and inspect packs
+    #[command(subcommand)]
+    Pack(crate::pack::Command),
+    /// Choose whose packs may run
+    Trust(crate::trust::Command),
 }
 
 #[derive(Args)]

@@ -68,7 +68,8 @@ pub use moonpen_vm::{
 pub use packs::{Consent, ConsentStore, ListedKey, Pack, SecretKey, TrustStore};
 pub use program::Program;
 pub use provenance::{
-    Bundle, CONTRACT, Ceilings, Hash, Manifest, Origin, Provenance, PublicKey, Request, Validation,
+    Bundle, CONTRACT, Ceilings, Hash, Manifest, Origin, Permission, Provenance, PublicKey, Request,
+    Validation,
 };
 pub use redaction::Redactor;
 pub use sandbox::{Sandbox, Step};
@@ -81,4 +82,5 @@ pub use template::Template;
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/library.md")]
+#[cfg_attr(feature = "packs", doc = include_str!("../../../docs/packs.md"))]
 struct Manual;

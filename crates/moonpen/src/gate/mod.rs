@@ -31,8 +31,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 pub(crate) use async_context::listed;
 pub use async_context::{AsyncContext, Deferred, PendingCall};
 use async_context::{Pending, Work};
-pub(crate) use capability::Grant;
 pub use capability::{Capability, Grants, Risk};
+pub(crate) use capability::{Grant, split};
 pub use class::{Class, Operator};
 pub use context::Context;
 pub(crate) use driver::{Driven, Run};
@@ -114,6 +114,7 @@ impl Gate {
 
     /// Adds `CAPABILITY[=SCOPE]` to what it holds.
     pub fn grant(&mut self, grant: &str) -> Result<Arc<Grant>, Error> {
+        self.recipe.provenance.as_ref().map_or(Ok(()), |provenance| provenance.admit(grant))?;
         let grant = self.recipe.registry.grant(grant, self.recipe.is_developer)?;
         self.grants.retain(|grant| grant.is_live());
         self.grants.push(grant.clone());

@@ -11,6 +11,7 @@ use super::registry::Registry;
 use super::{Gate, gate_of};
 use crate::limits::Limits;
 use crate::modules::Modules;
+use crate::provenance::Provenance;
 
 /// How many libraries a thread keeps an installed copy of.
 const MOST_IMAGES: usize = 4;
@@ -22,6 +23,8 @@ pub(crate) struct Recipe {
     pub registry: Registry,
     pub modules: Option<Arc<Modules>>,
     pub contracts: Option<Vec<String>>,
+    /// That of the bundle which it was built for.
+    pub provenance: Option<Arc<Provenance>>,
     pub fixed_time: Option<SystemTime>,
     pub stress: Option<u64>,
     pub is_developer: bool,

@@ -9,6 +9,7 @@ use super::archive::{self, Packed};
 use super::keys::SecretKey;
 use super::trust::TrustStore;
 use super::{collisions, signature, stored};
+use crate::check::{CheckReport, Checker};
 use crate::code::ErrorCode;
 use crate::error::Error;
 use crate::limits::size;
@@ -58,6 +59,11 @@ impl Pack {
     /// What it is, who signed it, and what it asks for.
     pub fn provenance(&self) -> &Provenance {
         self.0.provenance()
+    }
+
+    /// Checks its scripts without running them, and sets its validation status.
+    pub fn check(&mut self, checker: &Checker) -> CheckReport {
+        checker.check_bundle(&mut self.0)
     }
 
     /// The names and bytes of its files, in the order of their names.

@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::contents::{Files, MANIFEST};
 use super::fields::{Document, Field, whole_number};
+use super::request::Request;
 use crate::code::ErrorCode;
 use crate::error::Error;
 use crate::limits::Limits;
@@ -18,7 +19,7 @@ use crate::source::without_mark;
 const KEYS: [&str; 8] =
     ["name", "version", "author", "description", "contract", "capabilities", "limits", "entry"];
 const REQUIRED: [&str; 4] = ["name", "version", "author", "contract"];
-const LIMITS: [&str; 6] = ["fuel", "time", "wall", "memory", "output", "source"];
+const LIMITS: [&str; 7] = ["fuel", "time", "wall", "memory", "output", "source", "actions"];
 const DEFAULT_ENTRY: &str = "main.lua";
 const MOST_REQUESTS: usize = 256;
 
@@ -51,19 +52,6 @@ pub struct Manifest {
     pub(super) contract_span: Range<usize>,
 }
 
-/// One capability that a manifest asks for, displayed as it was written: `storage`, or `env=LANG`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Request {
-    /// The capability's name.
-    pub capability: String,
-    /// The part of it that is wanted. Without one, the host chooses.
-    pub scope: Option<String>,
-    /// Its line in [`Manifest::file`].
-    pub line: u32,
-    pub(super) span: Range<usize>,
-}
-
 /// The most of each budget that a manifest wants. `None` leaves it to the host.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -80,6 +68,8 @@ pub struct Ceilings {
     pub output: Option<usize>,
     /// Bytes of one chunk of source.
     pub source: Option<usize>,
+    /// What the calls of host functions cost.
+    pub actions: Option<u64>,
 }
 
 impl Ceilings {
@@ -96,7 +86,7 @@ impl Ceilings {
             memory: least_size(self.memory, host.memory),
             output: least_size(self.output, host.output),
             source: least_size(self.source, host.source),
-            ..host
+            actions: least(self.actions, host.actions),
         }
     }
 
@@ -111,6 +101,7 @@ impl Ceilings {
                 "memory" => ceilings.memory = Some(document.size(field)?),
                 "output" => ceilings.output = Some(document.size(field)?),
                 "source" => ceilings.source = Some(document.size(field)?),
+                "actions" => ceilings.actions = Some(document.count(field)?),
                 name if KEYS.contains(&name) => {
                     return Err(document.fault(key.span(), format!("'{name}' must come before [limits]")));
                 }
@@ -208,6 +199,11 @@ fn requests(document: &Document, field: &Field) -> Result<Vec<Request>, Error> {
             Some((capability, scope)) => (capability.trim().to_owned(), Some(scope.trim().to_owned())),
             None => (text, None),
         };
+        if capability == "storage" && scope.is_some() {
+            return Err(
+                document.fault(item.span(), "the host chooses the file of 'storage'; ask with no scope")
+            );
+        }
         if !requests.iter().any(|request| request.capability == capability && request.scope == scope) {
             let line = document.line_at(item.span().start);
             requests.push(Request { capability, scope, line, span: item.span() });
@@ -223,18 +219,5 @@ impl fmt::Debug for Manifest {
             .field("version", &self.version)
             .field("capabilities", &self.capabilities)
             .finish_non_exhaustive()
-    }
-}
-
-impl fmt::Display for Request {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.capability)?;
-        self.scope.iter().try_for_each(|scope| write!(out, "={scope}"))
-    }
-}
-
-impl Serialize for Request {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_str(self)
     }
 }

@@ -1,6 +1,7 @@
 //! What a piece of code is, where it comes from, and what it asks for.
 
 mod admission;
+mod assets;
 mod bundle;
 pub(crate) mod contents;
 mod fields;
@@ -8,10 +9,14 @@ pub(crate) mod folder;
 mod header;
 mod identity;
 mod manifest;
+mod permission;
 mod record;
+mod request;
 
 pub use admission::CONTRACT;
 pub use bundle::Bundle;
 pub use identity::{Hash, PublicKey};
-pub use manifest::{Ceilings, Manifest, Request};
+pub use manifest::{Ceilings, Manifest};
+pub use permission::Permission;
 pub use record::{Origin, Provenance, Validation};
+pub use request::Request;

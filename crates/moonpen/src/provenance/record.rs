@@ -5,7 +5,8 @@ use std::fmt;
 use serde::Serialize;
 
 use super::identity::{Hash, PublicKey};
-use super::manifest::{Manifest, Request};
+use super::manifest::Manifest;
+use super::request::Request;
 
 /// What a piece of code is, who stands behind it, and what it asks for. It is displayed as one line for a person.
 #[derive(Clone, Debug, Serialize)]
