@@ -93,7 +93,7 @@ impl Export {
         loop {
             vm.checkpoint()?;
             if self.open.len() > MAX_DEPTH {
-                return Ok(Err(format!("cannot pass out tables that nest more than {MAX_DEPTH} deep")));
+                return Ok(Err(format!("cannot return tables that nest more than {MAX_DEPTH} deep")));
             } else if self.has_next {
                 self.copy_next(vm)?;
             } else if !self.open.is_empty() {
