@@ -51,8 +51,6 @@ pub fn grants(bundle: &Bundle, allowed: &[String]) -> Result<Vec<String>, Error>
         let has_terminal = io::stdin().is_terminal() && io::stderr().is_terminal();
         let given = if has_terminal { ask(provenance, &consent, &missing)? } else { None };
         grants.extend(given.ok_or_else(|| refusal(provenance, &consent, &missing))?);
-        // A grant that cannot be made, such as that of a missing folder, is not worth remembering.
-        grants.iter().try_for_each(|grant| moonpen::Sandbox::builder().grant(grant).map(drop))?;
         let kept = remembered.iter().filter(|grant| !grants.contains(grant));
         let all: Vec<_> = grants.iter().chain(kept).cloned().collect();
         store.map_or(Ok(()), |store| store.remember(provenance, &all))?;
@@ -93,10 +91,18 @@ fn grant_for(
         None if *lacks_scope => prompt(&format!("{capability} needs a {}: ", scope_word(request)))?,
         None => return Ok(Some(capability.clone())),
     };
-    // The answer is for this folder, not for whichever has that name where a later run starts.
-    let folder = request.is_for_folder().then(|| path::absolute(&scope).ok()).flatten();
-    let scope = folder.map_or(scope, |folder| folder.to_string_lossy().into());
-    Ok((!scope.is_empty()).then(|| format!("{capability}={scope}")))
+    if scope.is_empty() {
+        return Ok(None);
+    }
+    let scope = if request.is_for_folder() { full_path(&scope)? } else { scope };
+    Ok(Some(format!("{capability}={scope}")))
+}
+
+/// An answer is for this folder, not for whichever has that name where a later run starts.
+fn full_path(folder: &str) -> Result<String, Error> {
+    let path = path::absolute(folder).ok().filter(|path| path.is_dir());
+    let missing = || Error::new(ErrorCode::InvalidArgument, format!("there is no folder {folder}"));
+    Ok(path.ok_or_else(missing)?.to_string_lossy().into())
 }
 
 fn prompt(question: &str) -> Result<String, Error> {

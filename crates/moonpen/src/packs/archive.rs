@@ -18,6 +18,9 @@ use crate::provenance::contents::{MOST_FILES, check_name, too_many_files};
 const DIRECTORY_RECORD: u64 = 46;
 const DATA_DESCRIPTOR: u64 = 16;
 
+/// Deflate spends at least two bits on a match of 258 bytes. No memory is set aside for a claim of more.
+const BEST_RATIO: u64 = 1032;
+
 const KIND_MASK: u32 = 0o170_000;
 const REGULAR_FILE: u32 = 0o100_000;
 const LINK: u32 = 0o120_000;
@@ -108,6 +111,9 @@ impl Packed<'_> {
     }
 
     fn inflate(&self) -> Option<Vec<u8>> {
+        if self.size > self.data.len() as u64 * BEST_RATIO {
+            return None;
+        }
         let (mut decoder, mut bytes) = (DeflateDecoder::new(self.data), vec![0; self.size as usize]);
         decoder.read_exact(&mut bytes).ok()?;
         (decoder.read(&mut [0]).ok()? == 0 && decoder.get_ref().is_empty()).then_some(bytes)

@@ -1,10 +1,9 @@
 //! Opening whatever a path names.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::pack;
+use super::pack::{self, is_pack, peek};
 use super::trust::TrustStore;
 use crate::error::Error;
 use crate::provenance::Bundle;
@@ -21,15 +20,13 @@ impl Bundle {
         trust: impl FnOnce() -> Result<TrustStore, Error>,
     ) -> Result<Bundle, Error> {
         let path = path.as_ref();
-        let is_named_pack = path.extension().is_some_and(|end| end.eq_ignore_ascii_case("mpack"));
-        if path.is_dir() && !is_named_pack {
+        if path.is_dir() && !is_pack(path, b"") {
             return Bundle::folder(path);
         }
         let source = file_name(&path.to_string_lossy());
-        let mut start = Vec::new();
-        let file = File::open(path).and_then(|file| (&file).take(4).read_to_end(&mut start).map(|_| file));
-        let reader = start.chain(file.map_err(|error| unreadable(&source, &error))?);
-        if is_named_pack || matches!(&*start, b"PK\x03\x04" | b"PK\x05\x06") {
+        let (start, rest) = peek(path).map_err(|error| unreadable(&source, &error))?;
+        let reader = start.chain(rest);
+        if is_pack(path, &start) {
             Bundle::pack(&source, &pack::read(&source, reader)?, &trust()?)
         } else {
             Bundle::script(Source::read(&source, reader, most_bytes)?)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 
 use super::archive::{self, Packed};
@@ -19,6 +19,9 @@ use crate::source::{read_at_most, unreadable};
 
 /// Room for files that do not compress, their records and the signature.
 const MOST_PACKED_BYTES: usize = MOST_BYTES + (16 << 20);
+
+const HOW_TO_TRUST: &str =
+    "if you trust its author, give their .pub file to `moonpen trust add` or `--trust`";
 
 /// A pack that is whole and validly signed, by anyone. It can be shown; only [`Bundle::pack`] gives one that runs.
 #[derive(Debug)]
@@ -40,9 +43,13 @@ impl Pack {
         archive::write(files()).map_err(|error| refuse(error.to_string()))
     }
 
-    /// Builds a pack into a file, which appears whole or not at all.
+    /// Builds a pack into a file, which appears whole or not at all. It replaces only an earlier pack.
     pub fn write(folder: &Bundle, key: &SecretKey, path: impl AsRef<Path>) -> Result<(), Error> {
-        stored::replace(path.as_ref(), &Pack::build(folder, key)?)
+        let path = path.as_ref();
+        if path.is_file() && peek(path).is_ok_and(|(start, _)| !start.is_empty() && !is_pack(path, &start)) {
+            return Err(stored::unwritable(path, &io::Error::other("it exists and is not a pack")));
+        }
+        stored::replace(path, &Pack::build(folder, key)?)
     }
 
     /// Verifies all but who the signer is. Messages call the pack `source`.
@@ -77,14 +84,11 @@ impl Bundle {
     ///
     /// Messages and the provenance call it `source`.
     pub fn pack(source: &str, bytes: &[u8], trust: &TrustStore) -> Result<Bundle, Error> {
-        verify(source, bytes, |signer| {
-            match trust.find(signer) {
+        verify(source, bytes, |signer| match trust.find(signer) {
             Some(listed) if !listed.is_revoked => Ok(()),
             Some(_) => Err(untrusted(source, format!("it is signed by the revoked key {signer}"))),
-            None => Err(untrusted(source, format!("it is signed by the unknown key {signer}")).with_help(|| {
-                Some("if you trust its author, add their .pub file with `moonpen trust add`, or give it as `--trust`".into())
-            })),
-        }
+            None => Err(untrusted(source, format!("it is signed by the unknown key {signer}"))
+                .with_help(|| Some(HOW_TO_TRUST.into()))),
         })
     }
 
@@ -92,6 +96,19 @@ impl Bundle {
     pub fn pack_file(path: impl AsRef<Path>, trust: &TrustStore) -> Result<Bundle, Error> {
         Bundle::pack(&path.as_ref().to_string_lossy(), &read_file(path.as_ref())?, trust)
     }
+}
+
+/// The first bytes of a file, and the rest of it. A pipe cannot be opened twice.
+pub(super) fn peek(path: &Path) -> io::Result<(Vec<u8>, File)> {
+    let (mut start, file) = (Vec::new(), File::open(path)?);
+    (&file).take(4).read_to_end(&mut start)?;
+    Ok((start, file))
+}
+
+/// Whether a file is meant as a pack, by its name or by its first bytes.
+pub(super) fn is_pack(path: &Path, start: &[u8]) -> bool {
+    path.extension().is_some_and(|end| end.eq_ignore_ascii_case("mpack"))
+        || matches!(start, b"PK\x03\x04" | b"PK\x05\x06")
 }
 
 fn read_file(path: &Path) -> Result<Vec<u8>, Error> {

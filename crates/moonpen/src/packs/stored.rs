@@ -79,7 +79,7 @@ fn draft(path: &Path, bytes: &[u8], readers: Readers) -> io::Result<NamedTempFil
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
-    let mut draft = builder.tempfile_in(folder_of(path)).map_err(|error| io::Error::from(error.kind()))?;
+    let mut draft = builder.tempfile_in(folder_of(path))?;
     draft.write_all(bytes)?;
     draft.as_file().sync_all()?;
     Ok(draft)
@@ -99,6 +99,6 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn unwritable(path: &Path, error: &io::Error) -> Error {
+pub(super) fn unwritable(path: &Path, error: &io::Error) -> Error {
     Error::new(ErrorCode::InvalidArgument, format!("cannot write {}: {error}", path.display()))
 }

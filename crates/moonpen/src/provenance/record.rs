@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::identity::{Hash, PublicKey};
 use super::manifest::Manifest;
 use super::request::Request;
+use crate::inert::Inert;
 
 /// What a piece of code is, who stands behind it, and what it asks for. It is displayed as one line for a person.
 #[derive(Clone, Debug, Serialize)]
@@ -69,7 +70,7 @@ impl Provenance {
 
 impl fmt::Display for Provenance {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(self.name())?;
+        write!(out, "{}", Inert(self.name()))?;
         if let Some(Manifest { version, author, .. }) = &self.manifest {
             version.iter().try_for_each(|version| write!(out, " {version}"))?;
             author.iter().try_for_each(|author| write!(out, " by {author}"))?;

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use moonpen::{Budget, Bundle, Error, ErrorCode, Limits, Origin, Sandbox, Source, Validation, Value};
+use moonpen::{
+    Budget, Bundle, Capability, Error, ErrorCode, Limits, Origin, Registry, Risk, Sandbox, Source,
+    Validation, Value,
+};
 use tempfile::TempDir;
 
 pub const MANIFEST: &str = r#"name = "greeter"
@@ -179,4 +182,63 @@ fn a_folder_runs_as_it_was_when_it_was_read() {
     std::fs::write(folder.path().join("lib/a.lua"), "return 2").unwrap();
     assert_eq!(run(&bundle).unwrap(), [1.into()]);
     assert_ne!(Bundle::folder(&folder).unwrap().provenance().hash, bundle.provenance().hash);
+}
+
+#[test]
+fn a_capability_that_the_host_lacks_is_refused_with_the_nearest_name() {
+    let refusal =
+        |capability| run(&script(&format!("--[[ moonpen\ncapabilities = [\n'env',\n'{capability}']\n]]"))?);
+    for (capability, message) in [
+        ("storge", "script.lua:4: unknown capability 'storge'; did you mean 'storage'?"),
+        ("network", "script.lua:4: unknown capability 'network'"),
+        ("stdin=all", "script.lua:4: the capability 'stdin' takes no scope"),
+        ("storage=a.db", "script.lua:4: the host chooses the file of 'storage'; ask with no scope"),
+    ] {
+        let error = refusal(capability).unwrap_err();
+        assert_eq!((error.code(), error.message()), (ErrorCode::InvalidManifest, message));
+    }
+}
+
+#[test]
+fn permissions_have_a_description_a_risk_and_an_origin() {
+    let refunds = Capability::new("refunds", "Pay money back").risk(Risk::High);
+    let registry = Registry::builder().capability(refunds).build().unwrap();
+    let bundle = with_manifest(MANIFEST.replace("\"storage\"", "'refunds', 'flying'")).unwrap();
+    let permissions = bundle.provenance().permissions(&registry);
+    let shown: Vec<_> = permissions.iter().map(ToString::to_string).collect();
+    assert_eq!(shown, ["refunds: Pay money back (high risk)", "flying: Unknown to this host"]);
+    assert_eq!(permissions[0].origin, "greeter 1.0.0 by Example Org (unsigned folder)");
+}
+
+#[test]
+fn scripts_read_their_own_assets_and_nothing_else() {
+    let main = "return assets.read('data/a.bin'), table.concat(assets.list('data/'), ' '), #assets.list(),
+        assets.read('.env'), assets.read('data/../main.lua'), assets.read('data')";
+    let texts = [
+        ("moonpen.toml", MANIFEST),
+        ("main.lua", main),
+        (".env", "secret"),
+        ("data/b", ""),
+        ("database", ""),
+    ];
+    let folder = folder(&texts);
+    std::fs::write(folder.path().join("data/a.bin"), b"\xff\xfe\0#").unwrap();
+    let bundle = Bundle::folder(&folder).unwrap();
+    let bytes = Value::from(&b"\xff\xfe\0#"[..]);
+    assert_eq!(
+        run(&bundle).unwrap(),
+        [bytes, "data/a.bin data/b".into(), 5.into(), Value::Nil, Value::Nil, Value::Nil]
+    );
+    assert_eq!(run(&script("return assets").unwrap()).unwrap(), [Value::Nil]);
+}
+
+#[test]
+fn an_asset_counts_against_the_budgets() {
+    for (limit, budget) in [("memory = '512KiB'", Budget::Memory), ("fuel = 5000", Budget::Fuel)] {
+        let manifest = format!("{MANIFEST}limits.{limit}");
+        let large = "x".repeat(1 << 20);
+        let files =
+            [("moonpen.toml", &*manifest), ("main.lua", "pcall(assets.read, 'large')"), ("large", &large)];
+        assert_eq!(run(&Bundle::folder(folder(&files)).unwrap()).unwrap_err().budget(), Some(budget));
+    }
 }

@@ -54,6 +54,13 @@ fn empty_files_and_names_in_any_script_survive() {
     assert_eq!(Bundle::pack("a", &pack, &author.trust).unwrap().file("data/月 の  café.txt"), Some(&[][..]));
 }
 
+#[test]
+fn a_file_that_compresses_as_far_as_any_can_survives() {
+    let (author, zeros) = (Author::new(), "\0".repeat(8 << 20));
+    let pack = author.build(&[&FILES[..], &[("zeros", &zeros)]].concat());
+    assert!(Bundle::pack("a", &pack, &author.trust).unwrap().file("zeros") == Some(zeros.as_bytes()));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_folder_that_no_pack_could_hold_is_refused() {
@@ -94,4 +101,13 @@ fn a_path_is_opened_as_what_it_is_and_a_pack_is_never_tried_as_a_script() {
     assert_eq!(open(files.path().join("b.lua")), Ok(Origin::Pack));
     assert_eq!(open(files.path().join("a.MPACK")), Err(ErrorCode::UntrustedPack));
     assert_eq!(open(files.path().join("c")), Err(ErrorCode::UntrustedPack));
+}
+
+#[test]
+fn a_build_replaces_only_a_pack() {
+    let (author, folder) = (Author::new(), folder(&FILES));
+    let main = folder.path().join("main.lua");
+    let error = Pack::write(&Bundle::folder(&folder).unwrap(), &author.key, &main).unwrap_err();
+    assert!(error.message().ends_with("it exists and is not a pack"), "{error}");
+    assert_eq!(fs::read_to_string(main).unwrap(), FILES[1].1);
 }

@@ -2,6 +2,7 @@
 
 mod building;
 mod consent;
+mod formats;
 mod keys;
 
 use moonpen::{Bundle, Pack, SecretKey, TrustStore};

@@ -2,7 +2,9 @@
 
 use std::io::Write;
 
-use moonpen::{Budget, Bundle, ErrorCode, Limits, Pack, Sandbox, TrustStore};
+use moonpen::{
+    Budget, Bundle, Capability, ErrorCode, HostFunction, Limits, Pack, Registry, Sandbox, TrustStore,
+};
 use rawzip::{ZipArchive, ZipArchiveWriter};
 
 use crate::manifests::{MANIFEST, run};
@@ -188,4 +190,77 @@ fn a_manifest_cannot_raise_a_budget() {
     let mut sandbox = Sandbox::builder().limits(limits).build_for(&bundle).unwrap();
     sandbox.start_call(bundle.call());
     assert_eq!(sandbox.finish().unwrap_err().budget(), Some(Budget::Fuel));
+}
+
+/// The sandbox of a pack that asks for these capabilities, in a host that has `orders` and `refunds`.
+fn sandbox_for(capabilities: &str, grants: &[&str]) -> Sandbox {
+    let registry = Registry::builder()
+        .capability(Capability::new("orders", "Read orders").scoped())
+        .capability(Capability::new("refunds", "Pay money back"))
+        .function(HostFunction::new("orders", |_, _shop: String| Ok(true)).capability("orders").scoped_by(0))
+        .function(HostFunction::new("refund", |_, ()| Ok(true)).capability("refunds"));
+    let builder = Sandbox::builder().registry(&registry.build().unwrap());
+    let builder = grants.iter().try_fold(builder, |builder, grant| builder.grant(grant)).unwrap();
+    builder.build_for(&Author::new().verified(&MANIFEST.replace("\"storage\"", capabilities), "")).unwrap()
+}
+
+#[test]
+fn a_pack_gets_only_what_it_asks_for_and_is_granted() {
+    for (asked, granted, expected) in [
+        ("'refunds'", &["refunds", "orders"][..], [true, false, false]),
+        ("'refunds', 'orders'", &[], [false, false, false]),
+        ("", &["refunds", "orders"], [false, false, false]),
+        ("'orders'", &["orders=a"], [false, true, false]),
+        ("'orders=a'", &["orders"], [false, true, false]),
+        ("'orders=a'", &["orders=a", "orders=b"], [false, true, false]),
+        ("'orders=a'", &["orders=b"], [false, false, false]),
+        ("'orders=a', 'orders=b'", &["orders"], [false, true, true]),
+    ] {
+        let mut sandbox = sandbox_for(asked, granted);
+        let outcomes = ["refund()", "orders 'a'", "orders 'b'"]
+            .map(|call| sandbox.run(call).map_err(|error| error.code()));
+        let expected =
+            expected.map(|is_allowed| is_allowed.then(Vec::new).ok_or(ErrorCode::CapabilityDenied));
+        assert_eq!(outcomes, expected, "asked for {asked}, granted {granted:?}");
+    }
+}
+
+#[test]
+fn a_later_grant_is_held_to_the_manifest_too() {
+    let mut sandbox = sandbox_for("'orders=a'", &[]);
+    for grant in ["refunds", "orders", "orders=b"] {
+        assert_eq!(sandbox.grant(grant).unwrap_err().code(), ErrorCode::CapabilityDenied);
+    }
+    sandbox.grant("orders=a").unwrap();
+    assert_eq!(sandbox.grants().list(), ["orders=a"]);
+    assert!(sandbox.into_template().unwrap().builder().grant("refunds").is_err());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_manifest_cannot_widen_a_folder() {
+    let folder = crate::manifests::folder(&[("data/maps/a", ""), ("data-other/a", ""), ("private/a", "")]);
+    std::os::unix::fs::symlink("../private", folder.path().join("data/link")).unwrap();
+    let grant = |path: &str| format!("fs.read={}/{path}", folder.path().display());
+    for (asked, held) in [
+        ("data/maps", Some("data/maps")),
+        ("./data/", Some("data")),
+        ("", Some("data")),
+        ("data-other", None),
+        ("data/link", None),
+        ("data/../private", None),
+        ("private/../data", None),
+    ] {
+        let sandbox = sandbox_for(&format!("'{}'", grant(asked)), &[&grant("data")]);
+        assert_eq!(sandbox.grants().list(), Vec::from_iter(held.map(grant)), "{asked}");
+    }
+}
+
+#[test]
+fn a_header_inside_a_pack_grants_nothing() {
+    let main = "--[[ moonpen\ncapabilities = ['sandbox']\n]] return capabilities.has('sandbox')";
+    let bundle = Author::new().verified(MANIFEST, main);
+    let mut sandbox = Sandbox::builder().grant("sandbox").unwrap().build_for(&bundle).unwrap();
+    sandbox.start_call(bundle.call());
+    assert_eq!(sandbox.finish().unwrap(), [false.into()]);
 }
