@@ -18,6 +18,16 @@ function literals(line,  found) {
 
 BEGIN { takes_lua = target ~ /programs|compiler|envelopes/ }
 
+BEGIN {
+  if (target == "packs") {
+    keys = "name = 'a'\nversion = '1.0.0'\nauthor = \"b\"\ndescription = 'c'\ncontract = 1\n"
+    keys = keys "capabilities = ['storage', 'env=A', 'fs.read']\n"
+    limits = "[limits]\nfuel = 1e6\nactions = 5\ntime = '1s'\nwall = '2s'\nmemory = '1MiB'\noutput = 9\nsource = 0x10\n"
+    seed("-- About\n--[=[ moonpen\n" keys limits "--]=]\nreturn 1")
+    seed("\tmoonpen.toml\t" keys "entry = 'lib/a.lua'\n" limits "\tlib/a.lua\treturn 1\tlib/caf\303\251\t")
+  }
+}
+
 # A block starts at a line that is not indented. Blocks without their file's locals still reach the library.
 takes_lua {
   if (FNR == 1) { seed(whole); whole = "" }
