@@ -26,6 +26,6 @@ pub use error::{CompileError, SyntaxError};
 pub use instruction::{Instruction, Literal, MAX_COST, MAX_RECORD_FIELDS, OPEN, Op, SHORT_STRING, opcode};
 pub use lexer::is_reserved;
 pub use number::{Number, Operator, whole_modulo};
-pub use numeral::{MAX_NUMERAL, parse_number};
+pub use numeral::{MAX_NUMERAL, is_blank, parse_number};
 pub use program::{Capture, CaptureSource, Function, NameKind, OperandName, Program, RecordField};
 pub use survey::{Argument, Mention, Role, survey};

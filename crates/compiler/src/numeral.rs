@@ -31,7 +31,7 @@ pub fn parse_number(text: &[u8]) -> Option<Number> {
 }
 
 /// Lua's blanks. Unlike Rust's ASCII whitespace, they include the vertical tab.
-pub(crate) fn is_blank(byte: u8) -> bool {
+pub fn is_blank(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
 

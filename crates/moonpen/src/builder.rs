@@ -10,6 +10,7 @@ use sync_wrapper::SyncWrapper;
 
 use crate::code::ErrorCode;
 use crate::error::Error;
+use crate::files::Protected;
 use crate::gate::{Gate, Registry};
 use crate::limits::Limits;
 use crate::sandbox::Sandbox;
@@ -105,6 +106,7 @@ impl Builder {
             let message = format!("cannot open the module folder {}: {error}", path.display());
             Error::new(ErrorCode::InvalidArgument, message)
         })?;
+        self.gate.protect(Protected::new("the module folder", path)?)?;
         Ok(self)
     }
 

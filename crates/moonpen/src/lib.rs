@@ -24,7 +24,9 @@ mod code;
 mod convert;
 mod error;
 mod failure;
+mod files;
 mod gate;
+mod granting;
 mod help;
 mod inert;
 mod limits;
@@ -54,6 +56,7 @@ pub use convert::{
     Bytes, FromValue, FromValues, Function, IntoValue, IntoValues, Mismatch, Serde, TableRef, Variadic,
 };
 pub use error::Error;
+pub use files::FileLimits;
 pub use gate::{
     AsyncContext, Capability, Class, ClassSignature, Cloned, Context, Deferred, Grants, HostFunction,
     HostResult, Object, Operator, Parameter, PendingCall, Property, Registry, RegistryBuilder, Risk,
@@ -83,4 +86,5 @@ pub use template::Template;
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/library.md")]
 #[cfg_attr(feature = "packs", doc = include_str!("../../../docs/packs.md"))]
+#[cfg_attr(feature = "storage", doc = include_str!("../../../docs/capabilities.md"))]
 struct Manual;

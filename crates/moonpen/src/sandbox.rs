@@ -223,6 +223,9 @@ impl Sandbox {
         if let Some(error) = sink_error {
             result = Err(Error::new(ErrorCode::HostError, format!("cannot write the output: {error}")));
         }
+        if let Err(loss) = gate.files.end_call() {
+            result = result.and(Err(loss));
+        }
         let recorded = gate.audit.end(result.as_ref().err());
         if let Some(stop) = gate.stop.take().filter(|stop| stop.code() == ErrorCode::Terminated) {
             self.terminate(stop.message());

@@ -59,7 +59,9 @@ impl Template {
     pub fn builder(&self) -> Builder {
         let Parts { recipe, grants, audit } = &*self.0;
         let grants = grants.iter().map(|grant| grant.copy()).collect();
-        Builder::of(Gate::new(recipe.clone(), grants, audit.clone()))
+        let mut recipe = recipe.clone();
+        recipe.surroundings.part_ways();
+        Builder::of(Gate::new(recipe, grants, audit.clone()))
     }
 }
 

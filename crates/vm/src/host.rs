@@ -2,7 +2,8 @@
 
 use std::any::Any;
 
-use crate::data::{HostError, HostValue};
+use crate::data::HostValue;
+use crate::system::System;
 
 /// Where a script's text goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,21 +12,6 @@ pub enum Stream {
     Out,
     /// `io.stderr` and `warn`
     Err,
-}
-
-/// Something outside the sandbox that a library function would need.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Authority {
-    /// Reading a file.
-    ReadFile,
-    /// Creating, changing or removing a file.
-    WriteFile,
-    /// Reading standard input.
-    Stdin,
-    /// Starting a process.
-    Process,
-    /// Loading native code.
-    NativeCode,
 }
 
 /// The answer to a request for a module.
@@ -42,7 +28,7 @@ pub enum Lookup {
 }
 
 /// The program around a sandbox.
-pub trait Host: Any + Send + Sync {
+pub trait Host: System + Any + Send + Sync {
     /// Takes a piece of the script's output, which has been counted against the budget.
     fn write(&mut self, stream: Stream, bytes: &[u8]);
 
@@ -60,7 +46,4 @@ pub trait Host: Any + Send + Sync {
 
     /// What stands behind a function of the library that only the host can supply, such as `storage.get`.
     fn function(&mut self, name: &str) -> HostValue;
-
-    /// The error for a call of `function`, such as `io.open`, that needs an authority.
-    fn deny(&mut self, function: &str, authority: Authority) -> HostError;
 }

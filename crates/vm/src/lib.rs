@@ -13,14 +13,18 @@ mod library;
 mod machine;
 mod meter;
 mod pattern;
+mod system;
 mod vm;
 
 pub use call::{Call, Chunk, Global, Request, Target};
 pub use data::{Access, Form, Handle, HostError, HostValue, Hosted, Keep, Table, Value};
 pub use ending::{Ending, Raised, Traceback};
 pub use heap::MAX_MEMORY;
-pub use host::{Authority, Host, Lookup, Stream};
+pub use host::{Host, Lookup, Stream};
 pub use library::{Library, MAX_DEPTH, Operation, UnknownName};
 pub use machine::{Engine, Gateway, Reply};
 pub use meter::{Budget, Budgets, Reading, Slice, Stop};
+pub use system::{
+    Authority, Buffering, Caller, Failure, FileId, FileUse, LONGEST_PATH, Mode, Served, System,
+};
 pub use vm::{Progress, Vm};

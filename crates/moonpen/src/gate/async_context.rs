@@ -31,6 +31,16 @@ pub(crate) struct Work {
     pub(super) function: HostValue,
 }
 
+impl Work {
+    /// Work of the library's own, which needs nothing of the sandbox.
+    pub(super) fn without_errands(
+        function: HostValue,
+        work: impl Future<Output = HostResult<Vec<Value>>> + Send + 'static,
+    ) -> Box<Work> {
+        Box::new(Work { results: SyncWrapper::new(Box::pin(work)), errands: mpsc::unbounded().1, function })
+    }
+}
+
 /// A call of a [deferred](crate::HostFunction::deferred) function, which waits for the host's answer.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]

@@ -1,23 +1,33 @@
 //! The capabilities that every registry has, and the functions that the standard library leaves to the gate.
 
-use super::capability::{Capability, Risk, split};
+use super::capability::{Capability, Resource, Risk, split};
 use super::function::HostFunction;
-use crate::code::ErrorCode;
-use crate::convert::Variadic;
+use super::system::{open_folder, open_storage, open_variable, storage_functions};
 use crate::error::Error;
-use moonpen_vm::Value;
 
 pub(super) fn capabilities() -> Vec<Capability> {
     vec![
-        Capability::new("fs.read", "Read the files in a folder").scoped(),
-        Capability::new("fs.write", "Create, change and remove the files in a folder")
-            .risk(Risk::High)
-            .scoped(),
-        Capability::new("env", "Read an environment variable").scoped(),
+        opening(open_folder, "fs.read", "Read the files in a folder"),
+        opening(open_folder, "fs.write", "Create, change and remove the files in a folder").risk(Risk::High),
+        opening(open_variable, "env", "Read an environment variable"),
         Capability::new("stdin", "Read standard input").risk(Risk::Low),
-        Capability::new("storage", "Keep data of its own between runs").risk(Risk::Low).scoped(),
+        opening(open_storage, "storage", "Keep data of its own between runs").risk(Risk::Low),
         Capability::new("sandbox", "Run Lua in sandboxes of its own, within its budgets").risk(Risk::Low),
     ]
+}
+
+fn opening(open: fn(&str) -> Result<Resource, Error>, name: &str, description: &str) -> Capability {
+    Capability { open: Some(open), ..Capability::new(name, description).scoped() }
+}
+
+/// How a grant of a capability is written.
+pub(super) fn form_of(capability: &str) -> &str {
+    match capability {
+        "fs.read" => "fs.read=DIR",
+        "fs.write" => "fs.write=DIR",
+        "storage" => "storage=FILE",
+        other => other,
+    }
 }
 
 pub(super) fn functions() -> Vec<HostFunction> {
@@ -31,17 +41,11 @@ pub(super) fn functions() -> Vec<HostFunction> {
         names.dedup();
         Ok(names)
     });
-    let storage = ["storage.get", "storage.keys", "storage.set"].map(|name| {
-        let absent = |_: &mut super::Context, _: Variadic<Value>| -> super::HostResult<()> {
-            Err(Error::new(ErrorCode::HostError, "this build has no storage").into())
-        };
-        HostFunction::new(name, absent).capability("storage")
-    });
     let mut functions = vec![
         has.parameters(["name", "scope"]).description("Tells whether a capability is granted.").actions(0),
         list.description("Lists the names of the capabilities that are granted.").actions(0),
     ];
-    functions.extend(storage);
+    functions.extend(storage_functions());
     functions
 }
 

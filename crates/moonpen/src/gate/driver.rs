@@ -57,6 +57,7 @@ impl Run {
     /// Drops all that it holds, the innermost first.
     pub fn abandon(&mut self, engine: &mut Engine) {
         self.spent = None;
+        gate_of(engine).files.flush_all();
         self.drop_levels(engine);
     }
 
@@ -125,6 +126,7 @@ impl Run {
 
     fn stopped(&mut self, engine: &mut Engine, stop: Stop, traceback: Traceback) -> Driven {
         self.drop_levels(engine);
+        gate_of(engine).files.close_all();
         if let Stop::Exit(status) = stop {
             self.exit_status = Some(status);
         }

@@ -21,6 +21,7 @@ mod recipe;
 mod registry;
 mod signature;
 mod states;
+mod system;
 mod traversal;
 
 use std::io;
@@ -38,7 +39,7 @@ pub use context::Context;
 pub(crate) use driver::{Driven, Run};
 pub use function::{HostFunction, HostResult};
 use moonpen_compiler::Program;
-use moonpen_vm::{Authority, Engine, Host, HostError, HostValue, Lookup, Stream, Value};
+use moonpen_vm::{Engine, Host, HostValue, Lookup, Stream, Value};
 pub use object::{Cloned, Object};
 use outer::Outer;
 pub(crate) use recipe::{Recipe, engine_for, install, renew};
@@ -46,6 +47,8 @@ pub use registry::{Registry, RegistryBuilder};
 pub use signature::{ClassSignature, Parameter, Property, Signature};
 use states::States;
 use sync_wrapper::SyncWrapper;
+use system::OpenFiles;
+pub(crate) use system::STDIN;
 
 use crate::audit::{Event, Place, Recorder};
 use crate::code::{Budget, ErrorCode};
@@ -77,6 +80,7 @@ pub(crate) struct Gate {
     pub seed: u64,
     pub grants: Vec<Arc<Grant>>,
     pub states: States,
+    pub files: OpenFiles,
     pub leases: Option<SyncWrapper<Box<dyn Leases>>>,
     pub audit: Recorder,
     /// Where output goes, unless it is captured.
@@ -114,11 +118,21 @@ impl Gate {
 
     /// Adds `CAPABILITY[=SCOPE]` to what it holds.
     pub fn grant(&mut self, grant: &str) -> Result<Arc<Grant>, Error> {
-        self.recipe.provenance.as_ref().map_or(Ok(()), |provenance| provenance.admit(grant))?;
-        let grant = self.recipe.registry.grant(grant, self.recipe.is_developer)?;
+        // This comes first, since granting may make a file.
+        self.check_manifest(grant)?;
+        self.hold(self.recipe.registry.grant(grant, self.recipe.is_developer)?)
+    }
+
+    pub fn hold(&mut self, grant: Arc<Grant>) -> Result<Arc<Grant>, Error> {
+        self.check_manifest(&grant)?;
+        self.prepare_for(&grant)?;
         self.grants.retain(|grant| grant.is_live());
         self.grants.push(grant.clone());
         Ok(grant)
+    }
+
+    fn check_manifest(&self, grant: &(impl ToString + ?Sized)) -> Result<(), Error> {
+        self.recipe.provenance.as_ref().map_or(Ok(()), |provenance| provenance.admit(&grant.to_string()))
     }
 
     pub fn live_grants(&self) -> impl Iterator<Item = &Arc<Grant>> {
@@ -155,11 +169,11 @@ impl Gate {
     }
 
     /// Checks and records a call of a library function that reaches outside.
-    pub fn admit(&mut self, line: &Line, needs: Needs) -> Result<(), Error> {
+    pub fn admit(&mut self, line: &Line, needs: Needs, arguments: &[Value]) -> Result<(), Error> {
         let Needs { function, capability, scope, .. } = needs;
         self.check(needs).inspect_err(|error| self.refuse(line, needs, error))?;
         if self.audit.is_on() {
-            self.record(line, Event::Call { function, capability, scope, arguments: &[] });
+            self.record(line, Event::Call { function, capability, scope, arguments });
         }
         Ok(())
     }
@@ -180,8 +194,8 @@ impl Gate {
 fn not_granted(Needs { function, scope, .. }: Needs, capability: &str) -> Error {
     let scope = scope.map(|scope| format!(" for '{scope:.200}'")).unwrap_or_default();
     let message = format!("{function} needs the capability '{capability}'{scope}, which is not granted");
-    let help =
-        format!("only the host can grant it (`--allow {capability}`, or `Builder::grant` in the library)");
+    let form = builtins::form_of(capability);
+    let help = format!("only the host can grant it (`--allow {form}`, or `Builder::grant` in the library)");
     Error::new(ErrorCode::CapabilityDenied, message).with_help(|| Some(help))
 }
 
@@ -220,29 +234,5 @@ impl Host for Gate {
             Some(Value::Host(function)) => function,
             _ => Outer::Function(builtins::sandbox_loader()).into_value(),
         }
-    }
-
-    fn deny(&mut self, function: &str, authority: Authority) -> HostError {
-        const PASS_IN: &str =
-            "this sandbox has no such grant; pass the data in as an argument or a global (`--input`)";
-        let needs = |grant| format!("{function} needs the capability '{grant}', which is not granted");
-        let (message, help) = match authority {
-            Authority::ReadFile => (needs("fs.read"), PASS_IN),
-            Authority::Stdin => (needs("stdin"), PASS_IN),
-            Authority::WriteFile => (
-                needs("fs.write"),
-                "this sandbox has no such grant; print or return the data for the host to store",
-            ),
-            Authority::Process => (
-                format!("{function} is denied: a sandbox cannot start a process"),
-                "no grant allows it; do the work in Lua, or return what the host should do",
-            ),
-            Authority::NativeCode => (
-                format!("{function} is denied: a sandbox cannot load native code"),
-                "no grant allows it; use a module that is written in Lua",
-            ),
-        };
-        self.calls += 1;
-        Error::new(ErrorCode::CapabilityDenied, message).with_help(|| Some(help.into())).for_script()
     }
 }

@@ -8,6 +8,7 @@ use moonpen_vm::{Budgets, Engine, Library, Operation, Request, Slice, Target, Vm
 
 use super::access::GATEWAY;
 use super::registry::Registry;
+use super::system::Surroundings;
 use super::{Gate, gate_of};
 use crate::limits::Limits;
 use crate::modules::Modules;
@@ -22,6 +23,7 @@ pub(crate) struct Recipe {
     pub library: Library,
     pub registry: Registry,
     pub modules: Option<Arc<Modules>>,
+    pub surroundings: Surroundings,
     pub contracts: Option<Vec<String>>,
     /// That of the bundle which it was built for.
     pub provenance: Option<Arc<Provenance>>,
@@ -87,6 +89,7 @@ pub(crate) fn install(engine: &mut Engine) {
 /// Replaces the heap by the one that the recipe starts from, which frees all that scripts have made.
 pub(crate) fn renew(engine: &mut Engine) {
     let gate = gate_of(engine);
+    gate.files.close_all();
     let stand_in = Gate { recipe: gate.recipe.clone(), seed: gate.seed, ..Gate::default() };
     let mut fresh = engine_for(Box::new(stand_in));
     install(&mut fresh.engine());

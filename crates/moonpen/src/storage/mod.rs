@@ -69,6 +69,10 @@ impl Storage {
         Storage { quota: bytes, ..self }
     }
 
+    pub(crate) fn path(&self) -> &Path {
+        self.worker.path()
+    }
+
     /// An owner's value for a key, or nil.
     pub async fn get(&self, owner: &Owner, key: impl AsRef<[u8]>) -> Result<Value, Error> {
         self.worker.get(owner.place_of(checked(key.as_ref())?)).await
@@ -103,6 +107,6 @@ fn checked(key: &[u8]) -> Result<&[u8], Error> {
 
 impl fmt::Debug for Storage {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.debug_struct("Storage").field("path", &self.worker.path()).field("quota", &self.quota).finish()
+        out.debug_struct("Storage").field("path", &self.path()).field("quota", &self.quota).finish()
     }
 }

@@ -6,8 +6,8 @@
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::ops::Bound;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use parking_lot::Mutex;
 use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
@@ -32,10 +32,6 @@ impl Rehearsal {
         let changes = Changes { len, kept: len, writes: Vec::new() };
         Ok(Rehearsal { file: FileBackend::new(file), changes: Mutex::new(changes) })
     }
-
-    fn changes(&self) -> MutexGuard<'_, Changes> {
-        self.changes.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// How many of `len` bytes at `offset` lie before `end`.
@@ -45,11 +41,11 @@ fn before(end: u64, offset: u64, len: usize) -> usize {
 
 impl StorageBackend for Rehearsal {
     fn len(&self) -> Result<u64, BackendError> {
-        Ok(self.changes().len)
+        Ok(self.changes.lock().len)
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
-        let changes = self.changes();
+        let changes = self.changes.lock();
         if before(changes.len, offset, out.len()) < out.len() {
             return Err(io::Error::from(ErrorKind::UnexpectedEof).into());
         }
@@ -66,7 +62,7 @@ impl StorageBackend for Rehearsal {
     }
 
     fn set_len(&self, len: u64) -> Result<(), BackendError> {
-        let mut changes = self.changes();
+        let mut changes = self.changes.lock();
         (changes.len, changes.kept) = (len, changes.kept.min(len));
         changes.writes.iter_mut().for_each(|(at, bytes)| bytes.truncate(before(len, *at, bytes.len())));
         Ok(())
@@ -77,7 +73,7 @@ impl StorageBackend for Rehearsal {
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
-        self.changes().writes.push((offset, data.to_vec()));
+        self.changes.lock().writes.push((offset, data.to_vec()));
         Ok(())
     }
 

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 
 use futures_channel::oneshot;
 use moonpen_vm::Value;
+use parking_lot::{Condvar, Mutex};
 use redb::Database;
 
 use super::opening::{self, Unusable};
@@ -42,11 +43,11 @@ impl Worker {
     /// The file's one worker in this process.
     pub fn of(path: &Path) -> Result<Arc<Worker>, Unusable> {
         let path = opening::find_or_make(path)?;
-        let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut open = OPEN.lock();
         while let Some(entry) = open.get(&path) {
             match entry.upgrade() {
                 Some(worker) => return Ok(worker),
-                None => open = CLOSED.wait(open).unwrap_or_else(PoisonError::into_inner),
+                None => CLOSED.wait(&mut open),
             }
         }
         let (database, (requests, queue)) = (opening::open(&path)?, mpsc::channel());
@@ -107,7 +108,7 @@ struct Listing(PathBuf);
 
 impl Drop for Listing {
     fn drop(&mut self) {
-        OPEN.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.0);
+        OPEN.lock().remove(&self.0);
         CLOSED.notify_all();
     }
 }

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::{env, fs, thread};
 
 use bstr::ByteSlice;
-use moonpen::{Budget, ErrorCode, MAX_DEPTH, Owner, Storage, Table, Value};
+use moonpen::{Budget, Builder, Bundle, ErrorCode, MAX_DEPTH, Owner, Sandbox, Source, Storage, Table, Value};
 use pollster::block_on;
 use tempfile::TempDir;
 
@@ -240,4 +240,87 @@ fn what_was_acknowledged_survives_a_kill() {
             );
         }
     }
+}
+
+fn granted(path: &Path) -> Builder {
+    Sandbox::builder().grant(&format!("storage={}", path.display())).unwrap()
+}
+
+#[test]
+fn scripts_keep_plain_data() {
+    let (_folder, path) = scratch();
+    let source = r"
+        storage.set('record', { 1, 2.0, nil, 4, name = 'a\0b', [true] = json.null, list = json.array {} })
+        storage.set('off', false)
+        storage.set('gone', 1)
+        storage.set('gone', nil)";
+    granted(&path).build().run(source).unwrap();
+    let source = r"
+        local record = storage.get 'record'
+        assert(math.type(record[1]) == 'integer' and math.type(record[2]) == 'float' and not record[3] and record[4] == 4)
+        assert(record.name == 'a\0b' and record[true] == json.null and json.encode(record.list) == '[]')
+        assert(storage.get 'off' == false and storage.get 'gone' == nil)
+        return table.concat(storage.keys(), ' ')";
+    assert_eq!(granted(&path).build().eval::<String>(source).unwrap(), "off record");
+}
+
+#[test]
+fn scripts_are_refused_what_cannot_be_kept() {
+    let (_folder, path) = scratch();
+    let mut sandbox = granted(&path).build();
+    for arguments in
+        ["'k', print", "'k', { { io.stdout } }", "'k', { [print] = 1 }", "'k', cycle", "nil, 1", "{}, 1"]
+    {
+        let error =
+            sandbox.run(format!("local cycle = {{}} cycle[1] = cycle storage.set({arguments})")).unwrap_err();
+        assert_eq!(error.code(), ErrorCode::InvalidArgument, "{arguments}: {error}");
+    }
+    let error = sandbox.run("pcall(storage.set, 'k', ('x'):rep(4 << 20))").unwrap_err();
+    assert_eq!(error.budget(), Some(Budget::Storage));
+    assert_eq!(sandbox.eval::<i64>("return #storage.keys()").unwrap(), 0);
+    sandbox.grants().revoke("storage");
+    for source in ["storage.get 'k'", "storage.set('k', 1)", "storage.keys()"] {
+        assert_eq!(sandbox.run(source).unwrap_err().code(), ErrorCode::CapabilityDenied);
+        assert_eq!(Sandbox::new().run(source).unwrap_err().code(), ErrorCode::CapabilityDenied);
+    }
+}
+
+#[test]
+fn the_owner_holds_in_any_order_and_in_forks() {
+    let (_folder, path) = scratch();
+    let (storage, spec) = (Storage::open(&path).unwrap(), format!("storage={}", path.display()));
+    block_on(storage.set(&signed(), "key", true)).unwrap();
+    let has_key = |mut sandbox: Sandbox| sandbox.eval::<bool>("return storage.get 'key' == true").unwrap();
+    let owned = || Sandbox::builder().storage_owner(signed());
+    let mut late = owned().build();
+    late.grant(&spec).unwrap();
+    assert!(has_key(late));
+    assert!(has_key(owned().grant(&spec).unwrap().build()));
+    assert!(has_key(granted(&path).storage_owner(signed()).build()));
+    let template = Sandbox::builder().storage(&storage, signed()).unwrap().build().into_template().unwrap();
+    assert!(has_key(template.fork()));
+    assert!(!has_key(template.builder().storage_owner(Owner::unsigned("greeter")).build()));
+    assert!(!has_key(granted(&path).build()));
+}
+
+#[test]
+fn no_script_reaches_the_file_itself() {
+    let (folder, path) = scratch();
+    let [read, write] = ["read", "write"].map(|access| format!("fs.{access}={}", folder.path().display()));
+    assert!(granted(&path).grant(&write).err().unwrap().message().contains("overlaps the storage file"));
+    let writer = || Sandbox::builder().grant(&write).unwrap();
+    assert!(writer().storage(&Storage::open(&path).unwrap(), signed()).is_err());
+    assert!(writer().build().grant(&format!("storage={}", path.display())).is_err());
+    let mut reader = granted(&path).grant(&read).unwrap().build();
+    assert_eq!(reader.run("io.open 'data.db'").unwrap_err().code(), ErrorCode::CapabilityDenied);
+}
+
+#[test]
+fn a_manifest_cannot_choose_the_file() {
+    let (folder, path) = scratch();
+    let other = folder.path().join("other.db");
+    let header = format!("--[[ moonpen\nname = 'a'\ncapabilities = ['storage={}']\n]]", other.display());
+    let bundle = Bundle::script(Source::new("a.lua", header).unwrap()).unwrap();
+    let builder = Sandbox::builder().storage(&Storage::open(&path).unwrap(), signed()).unwrap();
+    assert!(!builder.build_for(&bundle).unwrap().grants().holds("storage") && !other.exists());
 }

@@ -53,6 +53,7 @@ impl Case {
 
     fn script(&self) -> Result<Script, Failed> {
         let mut script = Script::new(self.compile()?);
+        script.is_granted = self.name.starts_with("granted_");
         if self.folder == "real" {
             script.module_folders = DEBIAN_FOLDERS;
         } else if self.folder == "confined" {

@@ -28,6 +28,7 @@ pub struct Script {
     pub program: Program,
     pub arguments: Vec<Value>,
     pub module_folders: &'static [&'static str],
+    pub is_granted: bool,
 }
 
 /// What a run that succeeded left behind.
@@ -45,6 +46,17 @@ pub fn timeless() -> Limits {
 /// A sandbox that does the same on every run.
 pub fn repeatable(limits: Limits) -> Builder {
     Sandbox::builder().limits(limits).seed(7).now(UNIX_EPOCH + Duration::from_secs(1_700_000_000))
+}
+
+/// The same with a new folder to read and write, and new storage, which last as long as it does.
+pub fn granted(limits: Limits) -> Result<Builder, Error> {
+    let scratch = || tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a folder can be made");
+    let (files, storage) = (scratch(), scratch());
+    let builder = repeatable(limits)
+        .grant(&format!("fs.read={}", files.path().display()))?
+        .grant(&format!("fs.write={}", files.path().display()))?
+        .grant(&format!("storage={}", storage.path().join("data.db").display()))?;
+    Ok(builder.state([files, storage]))
 }
 
 pub fn describe(error: &Error) -> Failed {
@@ -77,11 +89,12 @@ pub fn compare(who: &str, actual: &[u8], expected: &[u8]) -> Result<(), Failed> 
 
 impl Script {
     pub fn new(program: Program) -> Script {
-        Script { program, arguments: Vec::new(), module_folders: &[] }
+        Script { program, arguments: Vec::new(), module_folders: &[], is_granted: false }
     }
 
     fn builder(&self, limits: Limits) -> Result<Builder, Error> {
-        self.module_folders.iter().try_fold(repeatable(limits), Builder::module_dir)
+        let builder = if self.is_granted { granted(limits)? } else { repeatable(limits) };
+        self.module_folders.iter().try_fold(builder, Builder::module_dir)
     }
 
     pub fn run(&self) -> Result<Run, Failed> {

@@ -5,7 +5,7 @@ use libtest_mimic::{Failed, Trial};
 use moonpen::{Budget, ErrorCode, Library, Limits, Value};
 
 use crate::cases::Case;
-use crate::modes::{check_next_call, describe, repeatable, timeless};
+use crate::modes::{check_next_call, describe, granted, repeatable, timeless};
 
 /// Enough to build inputs that fill the memory limit and then to reach the loop.
 const FUEL: u64 = 30_000_000;
@@ -26,7 +26,7 @@ const CONSTANT_WORK: &str = "
     package.path package.preload package.searchers utf8.charpattern";
 
 pub fn trials() -> Vec<Trial> {
-    let cases = Case::all_in("runaway");
+    let cases: Vec<_> = ["runaway", "runaway_granted"].into_iter().flat_map(Case::all_in).collect();
     let mut trials = Vec::new();
     for case in &cases {
         let parts = numbered_parts(case).map(|(number, name)| (Some(number.to_owned()), name));
@@ -49,7 +49,7 @@ fn numbered_parts(case: &Case) -> impl Iterator<Item = (&str, &str)> {
 fn check(case: &Case, number: Option<&str>) -> Result<(), Failed> {
     let is_about_memory = case.name.starts_with("memory_");
     let limits = if is_about_memory { timeless() } else { Limits { fuel: Some(FUEL), ..timeless() } };
-    let mut sandbox = repeatable(limits).build();
+    let mut sandbox = if case.folder == "runaway" { repeatable(limits) } else { granted(limits)? }.build();
     let arguments = Vec::from_iter(number.map(Value::from));
     let error = sandbox.call(&case.compile()?, &arguments).err().ok_or("it ended by itself")?;
     if error.code() != ErrorCode::BudgetExceeded || is_about_memory && error.budget() != Some(Budget::Memory)

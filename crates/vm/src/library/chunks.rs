@@ -6,9 +6,9 @@ mod envelope;
 pub use compiling::{Loading, Source};
 
 use super::catalog::native;
-use super::host_error::deny;
+use super::io::StdinGathering;
 use crate::heap::{SMALL, Value};
-use crate::host::{Authority, Lookup};
+use crate::host::Lookup;
 use crate::machine::{Callee, Done, Fault, Intrinsic, Loaded, Machine, Native, Outcome, Task, excerpt};
 use crate::meter::{Budget, Stop};
 
@@ -115,7 +115,7 @@ pub(super) fn read_module(vm: &mut Machine, path: &[u8]) -> Result<Result<Vec<u8
 }
 
 fn load_file(vm: &mut Machine) -> Outcome {
-    let Some(path) = vm.optional_string(1)? else { return Err(deny(vm, Authority::Stdin)) };
+    let Some(path) = vm.optional_string(1)? else { return load_stdin(vm) };
     let (path, mode) = (excerpt(path.bytes(&vm.heap)).to_vec(), mode(vm, 2)?);
     match read_module(vm, &path)? {
         Ok(text) => {
@@ -141,8 +141,39 @@ impl Task for LoadFile {
     }
 }
 
+fn load_stdin(vm: &mut Machine) -> Outcome {
+    let mode = mode(vm, 2)?;
+    let input = StdinGathering::new(vm, vm.meter.budgets.source.saturating_add(1))?;
+    settle_environment(vm, 3);
+    vm.start(LoadStdin { input, mode })
+}
+
+#[derive(Clone)]
+struct LoadStdin {
+    input: StdinGathering,
+    mode: Vec<u8>,
+}
+
+impl Task for LoadStdin {
+    fn step(&mut self, vm: &mut Machine) -> Outcome {
+        self.input.step(vm)?;
+        if vm.text.len() > vm.meter.budgets.source {
+            return Err(vm.halt(Stop::Exceeded(Budget::Source)));
+        }
+        let source = match vm.host.without_preamble(vm.text.tail()) {
+            Ok(text) => Source::Owned { text: text.to_vec().into(), name: b"=stdin".into() },
+            Err(reason) => {
+                let message = vm.heap.string(format!("cannot read stdin: {reason}").as_bytes());
+                return give_loaded(vm, Err(message.into()));
+            }
+        };
+        vm.discard_text();
+        vm.start(LoadFile(Loading::new(source, std::mem::take(&mut self.mode), 3)))
+    }
+}
+
 fn do_file(vm: &mut Machine) -> Outcome {
-    let Some(path) = vm.optional_string(1)? else { return Err(deny(vm, Authority::Stdin)) };
+    let path = vm.optional_string(1)?;
     vm.set_height(0);
     vm.push(native!("loadfile"));
     vm.push(path);

@@ -3,8 +3,8 @@
 use super::catalog::native;
 use crate::data::HostError;
 use crate::heap::{Value, known};
-use crate::host::Authority;
 use crate::machine::{Done, Fault, Intrinsic, Machine, Native, Outcome, excerpt};
+use crate::system::{Authority, Caller};
 
 pub const FUNCTIONS: &[Native] = &[
     Native::new("host error __index", index).unlisted(),
@@ -19,13 +19,17 @@ const MESSAGE: i64 = 2;
 const HELP: i64 = 3;
 const BUDGET: i64 = 4;
 
+pub(super) fn caller(vm: &Machine) -> Caller {
+    Caller { function: vm.own_name(), line: vm.line() }
+}
+
 /// Raises the host's refusal of the running function, which needs that authority.
 pub(super) fn deny(vm: &mut Machine, authority: Authority) -> Fault {
-    let error = vm.host.deny(vm.own_name(), authority);
+    let error = vm.host.deny(&caller(vm), authority);
     raise(vm, &error)
 }
 
-fn raise(vm: &mut Machine, error: &HostError) -> Fault {
+pub(super) fn raise(vm: &mut Machine, error: &HostError) -> Fault {
     let object = make_host_error(vm, error);
     vm.raise(object)
 }

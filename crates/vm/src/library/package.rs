@@ -6,8 +6,8 @@ use super::catalog::{Constant, native};
 use super::chunks::{Loading, Source, read_module};
 use super::host_error::deny;
 use crate::heap::{Table, Value};
-use crate::host::Authority;
 use crate::machine::{Fault, Machine, Native, Outcome, Task, excerpt};
+use crate::system::Authority;
 
 pub const FUNCTIONS: &[Native] = &[
     Native::new("require", require),

@@ -167,6 +167,9 @@ impl Machine {
                 self.reset();
                 self.heap.inherit_finalizers();
                 self.heap.release(mem::take(&mut self.kept_output));
+                if self.file_buffers > 0 {
+                    self.count_file_buffers();
+                }
             } else if let Some(order) = self.orders.0.pop_front() {
                 order(self);
                 self.chore = None;
@@ -178,6 +181,12 @@ impl Machine {
                 return None;
             }
         }
+    }
+
+    /// Brings the account of memory up to date with the files that the host has opened or closed.
+    pub fn count_file_buffers(&mut self) {
+        self.heap.release(mem::replace(&mut self.file_buffers, self.host.buffer_bytes()));
+        self.heap.hold(self.file_buffers);
     }
 
     fn push_root(&mut self) {

@@ -122,6 +122,8 @@ pub struct Machine {
     chore: Option<Chore>,
     /// The bytes of this call's output that count as memory.
     kept_output: usize,
+    /// The bytes of open files' buffers that do.
+    file_buffers: usize,
     finalizers_due: bool,
     is_finalizing: bool,
     /// The stacks still hold what an earlier call left there.
@@ -191,6 +193,7 @@ impl Machine {
             trace: Trace::default(),
             chore: None,
             kept_output: 0,
+            file_buffers: 0,
             finalizers_due: false,
             is_finalizing: false,
             must_reset: false,
