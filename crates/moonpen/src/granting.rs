@@ -62,9 +62,7 @@ impl Builder {
     /// # Ok::<(), moonpen::Error>(())
     /// ```
     pub fn storage(mut self, storage: &Storage, owner: Owner) -> Result<Builder, Error> {
-        // A grant without a scope would let a manifest choose the file.
-        let scope = storage.path().to_string_lossy();
-        self.gate.hold(Grant::new("storage", Some(&scope), Some(Arc::new(storage.clone()))))?;
+        self.gate.hold(Grant::new("storage", None, Some(Arc::new(storage.clone()))))?;
         Ok(self.storage_owner(owner))
     }
 

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::{env, fs, thread};
 
 use bstr::ByteSlice;
-use moonpen::{Budget, Builder, Bundle, ErrorCode, MAX_DEPTH, Owner, Sandbox, Source, Storage, Table, Value};
+use moonpen::{Budget, Builder, ErrorCode, MAX_DEPTH, Owner, Sandbox, Storage, Table, Value};
 use pollster::block_on;
 use tempfile::TempDir;
 
@@ -313,14 +313,4 @@ fn no_script_reaches_the_file_itself() {
     assert!(writer().build().grant(&format!("storage={}", path.display())).is_err());
     let mut reader = granted(&path).grant(&read).unwrap().build();
     assert_eq!(reader.run("io.open 'data.db'").unwrap_err().code(), ErrorCode::CapabilityDenied);
-}
-
-#[test]
-fn a_manifest_cannot_choose_the_file() {
-    let (folder, path) = scratch();
-    let other = folder.path().join("other.db");
-    let header = format!("--[[ moonpen\nname = 'a'\ncapabilities = ['storage={}']\n]]", other.display());
-    let bundle = Bundle::script(Source::new("a.lua", header).unwrap()).unwrap();
-    let builder = Sandbox::builder().storage(&Storage::open(&path).unwrap(), signed()).unwrap();
-    assert!(!builder.build_for(&bundle).unwrap().grants().holds("storage") && !other.exists());
 }

@@ -68,10 +68,7 @@ impl Gate {
             return Err(Error::new(ErrorCode::InvalidArgument, message));
         }
         // The path as it was written may pass through links, which the next run would follow too.
-        let written = grant.scope.as_deref().map(Path::new).filter(|&written| written != path);
-        written
-            .into_iter()
-            .chain([path])
-            .try_for_each(|path| self.protect(Protected::new("the storage file", path)?))
+        let written = grant.scope.as_deref().map_or(path, Path::new);
+        self.protect(Protected::new("the storage file", written)?)
     }
 }
