@@ -6,6 +6,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use moonpen::{Builder, Error, ErrorCode, Sandbox, Slice, Step, Stream, Value};
@@ -37,6 +38,28 @@ fn append(waiting: &Mutex<Waiting>, stream: Stream, bytes: &[u8]) {
     }
 }
 
+/// Runs the call that was started, and calls `between` after each slice but the last.
+pub fn drive(
+    sandbox: &mut Sandbox,
+    slice: Slice,
+    mut between: impl FnMut(&Step) -> io::Result<()>,
+) -> io::Result<Result<Vec<Value>, Error>> {
+    let (parker, unparker) = parking::pair();
+    let waker = Waker::from(unparker);
+    loop {
+        let step = match sandbox.resume_with(&waker, slice) {
+            Ok(Step::Finished(values)) => return Ok(Ok(values)),
+            Ok(step) => step,
+            Err(error) => return Ok(Err(error)),
+        };
+        between(&step)?;
+        if step == Step::Waiting {
+            // Neither Ctrl-C nor the wall deadline wakes it.
+            parker.park_timeout(PATIENCE);
+        }
+    }
+}
+
 impl Console {
     pub fn attach(&self, builder: Builder) -> Builder {
         let waiting = self.waiting.clone();
@@ -47,19 +70,20 @@ impl Console {
     }
 
     /// Runs the call that was started, and prints what it returns after its output.
-    pub fn finish(&mut self, sandbox: &mut Sandbox, slice: Option<Slice>) -> io::Result<Result<(), Error>> {
+    pub fn finish(
+        &mut self,
+        sandbox: &mut Sandbox,
+        slice: Option<Slice>,
+    ) -> io::Result<Result<Vec<Value>, Error>> {
         let mut written = Instant::now();
-        let result = loop {
-            match sandbox.resume(slice.unwrap_or(Slice::time(PATIENCE))) {
-                Ok(Step::Finished(values)) => break Ok(values),
-                Ok(_) if written.elapsed() < PATIENCE => {}
-                Ok(_) => {
-                    self.flush(false)?;
-                    written = Instant::now();
-                }
-                Err(error) => break Err(error),
+        let result = drive(sandbox, slice.unwrap_or(Slice::time(PATIENCE)), |step| {
+            // A prompt has to be seen before the script waits for its answer.
+            if *step == Step::Waiting || written.elapsed() >= PATIENCE {
+                self.flush(false)?;
+                written = Instant::now();
             }
-        };
+            Ok(())
+        })?;
         self.flush(true)?;
         // A terminal has echoed Ctrl-C.
         self.is_mid_line |= io::stderr().is_terminal()
@@ -69,7 +93,7 @@ impl Console {
             self.end_line()?;
         }
         self.print(values)?;
-        Ok(result.map(drop))
+        Ok(result)
     }
 
     fn print(&mut self, values: &[Value]) -> io::Result<()> {

@@ -1,9 +1,10 @@
 //! Showing an error to a person.
 
 use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
-use moonpen::{Error, SourceLine};
+use moonpen::{Error, ErrorCode, SourceLine};
 
 use crate::escape::escape;
 use crate::failure::Failure;
@@ -12,6 +13,24 @@ use crate::failure::Failure;
 pub fn show(failure: &Failure) {
     let text = if failure.is_usage() { format!("error: {}", failure.error) } else { render(&failure.error) };
     let _ = writeln!(io::stderr(), "{text}");
+}
+
+/// Tells of a failure, and gives its status.
+pub fn refuse(failure: &Failure) -> ExitCode {
+    show(failure);
+    failure.exit_code()
+}
+
+/// Tells that the output cannot be written, unless its reader has simply seen enough.
+pub fn unwritable(error: &io::Error) -> Option<ExitCode> {
+    let failure = Error::new(ErrorCode::HostError, format!("cannot write the output: {error}")).into();
+    (error.kind() != io::ErrorKind::BrokenPipe).then(|| refuse(&failure))
+}
+
+/// Prints all that a command has to say, and gives `status` unless that fails.
+pub fn conclude(text: impl AsRef<[u8]>, status: ExitCode) -> ExitCode {
+    let printed = io::stdout().write_all(text.as_ref()).and_then(|()| io::stdout().flush());
+    printed.err().and_then(|error| unwritable(&error)).unwrap_or(status)
 }
 
 fn render(error: &Error) -> String {

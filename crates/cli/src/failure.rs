@@ -7,16 +7,17 @@ use moonpen::{Error, ErrorCode};
 const WRONG_USAGE: u8 = 2;
 pub const DENIED_OR_CANCELLED: u8 = 4;
 
+/// An error in what the command was given.
+pub fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::InvalidArgument, message)
+}
+
 pub struct Failure {
     pub error: Error,
     status: u8,
 }
 
 impl Failure {
-    pub fn usage(message: String) -> Failure {
-        Failure::of_setup(Error::new(ErrorCode::InvalidArgument, message))
-    }
-
     /// Before the script starts, an invalid argument is one of the command's own.
     pub fn of_setup(error: Error) -> Failure {
         match error.code() {
@@ -38,8 +39,10 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Failure {
         let status = match error.code() {
             ErrorCode::BudgetExceeded => 3,
-            ErrorCode::CapabilityDenied | ErrorCode::Cancelled => DENIED_OR_CANCELLED,
-            ErrorCode::Internal => 70,
+            ErrorCode::CapabilityDenied | ErrorCode::AccessDenied => DENIED_OR_CANCELLED,
+            ErrorCode::Terminated | ErrorCode::Cancelled => DENIED_OR_CANCELLED,
+            ErrorCode::UntrustedPack | ErrorCode::InvalidManifest => 5,
+            ErrorCode::CleanupFailed | ErrorCode::Internal => 70,
             _ => 1,
         };
         Failure { error, status }

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod check;
 mod consent;
 mod console;
 mod diagnostic;
@@ -15,20 +16,32 @@ mod quantities;
 mod repl;
 mod report;
 mod run;
+mod script;
+mod setup;
 mod trust;
 
 use std::process::ExitCode;
 
-use failure::Failure;
+use moonpen::Error;
 use options::Command;
 
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
     match options::parse(&words) {
         Ok(Command::Run(options)) => run::run(&options),
+        Ok(Command::Check(options)) => check::check(&options),
         Ok(Command::Repl(options)) => repl::repl(&options),
-        Ok(Command::Pack(command)) => pack::conclude(pack::run(&command)),
-        Ok(Command::Trust(command)) => pack::conclude(trust::run(&command)),
-        Err(message) => run::refuse(&Failure::usage(message), words.iter().any(|word| word == "--json")),
+        Ok(Command::Pack(command)) => tell(pack::run(&command).map(escape::escape)),
+        Ok(Command::Trust(command)) => tell(trust::run(&command).map(escape::escape)),
+        Ok(Command::Completions { shell }) => tell(Ok(options::completions(shell))),
+        Err(message) => report::refuse(failure::invalid(message), words.iter().any(|word| word == "--json")),
+    }
+}
+
+/// Ends a command that has only a text to print.
+fn tell(result: Result<impl AsRef<[u8]>, Error>) -> ExitCode {
+    match result {
+        Ok(text) => diagnostic::conclude(text, ExitCode::SUCCESS),
+        Err(error) => report::refuse(error, false),
     }
 }

@@ -3,14 +3,11 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
 use moonpen::{Bundle, CONTRACT, Capability, Error, ErrorCode, Pack, Registry, RegistryBuilder, SecretKey};
 
-use crate::escape::escape;
-use crate::failure::Failure;
-use crate::{run, trust};
+use crate::trust;
 
 const FIRST_SCRIPT: &str = "local name = ... or \"world\"\nprint(\"Hello, \" .. name .. \"!\")\n";
 
@@ -113,14 +110,6 @@ pub fn run(command: &Command) -> Result<String, Error> {
             Ok(format!("verified {}\nhash {}\n", bundle.provenance(), bundle.provenance().hash))
         }
         Command::Inspect(options) => crate::pack_inspect::run(options),
-    }
-}
-
-/// Prints what a `pack` or `trust` command gave, and gives its status.
-pub fn conclude(result: Result<String, Error>) -> ExitCode {
-    match result.map(|text| io::stdout().write_all(escape(text).as_bytes())) {
-        Ok(written) => written.err().and_then(|error| run::unwritable(&error)).unwrap_or(ExitCode::SUCCESS),
-        Err(error) => run::refuse(&Failure::of_setup(error), false),
     }
 }
 

@@ -17,18 +17,20 @@ pub fn count(text: &str) -> Result<u64, String> {
     text.parse().ok().or_else(scientific).ok_or("expected a whole number such as 5000 or 1e9".into())
 }
 
-pub fn fuel(text: &str) -> Result<Liftable<u64>, String> {
+pub fn budget(text: &str) -> Result<Liftable<u64>, String> {
     liftable(text, count)
 }
 
-pub fn slice(text: &str) -> Result<u64, String> {
-    Some(count(text)?).filter(|&fuel| fuel > 0).ok_or("expected at least 1".into())
+pub fn positive(text: &str) -> Result<u64, String> {
+    Some(count(text)?).filter(|&count| count > 0).ok_or("expected at least 1".into())
 }
 
-pub fn duration(text: &str) -> Result<Liftable<Duration>, String> {
-    liftable(text, |text| {
-        humantime::parse_duration(text).or(Err("expected a time such as 100ms or 2s".into()))
-    })
+pub fn duration(text: &str) -> Result<Duration, String> {
+    humantime::parse_duration(text).or(Err("expected a time such as 100ms or 2s".into()))
+}
+
+pub fn deadline(text: &str) -> Result<Liftable<Duration>, String> {
+    liftable(text, duration)
 }
 
 pub fn size(text: &str) -> Result<usize, String> {

@@ -4,15 +4,15 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use moonpen::{Error, ErrorCode, Program, Sandbox};
+use moonpen::{Builder, Error, ErrorCode, Program, Sandbox};
 use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 
 use crate::console::Console;
-use crate::failure::Failure;
-use crate::options::SandboxOptions;
-use crate::run::{refuse, unwritable};
-use crate::{diagnostic, interrupt};
+use crate::diagnostic::{self, refuse, unwritable};
+use crate::failure::{Failure, invalid};
+use crate::interrupt;
+use crate::setup::SandboxOptions;
 
 const NAME: &str = "=stdin";
 const HISTORY_ENTRIES: usize = 1000;
@@ -22,6 +22,12 @@ const GREETING: &str = concat!(
     " (Lua 5.4). Globals last, locals end with their entry. Ctrl-C cancels, Ctrl-D leaves."
 );
 
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+}
+
 struct Repl {
     sandbox: Sandbox,
     console: Console,
@@ -29,16 +35,23 @@ struct Repl {
     history: Option<PathBuf>,
 }
 
-pub fn repl(options: &SandboxOptions) -> ExitCode {
+pub fn repl(options: &Options) -> ExitCode {
     let console = Console::default();
-    let sandbox = match options.builder() {
+    let sandbox = match builder(options) {
         Ok(builder) => console.attach(builder).build(),
-        Err(error) => return refuse(&Failure::of_setup(error), false),
+        Err(error) => return refuse(&Failure::of_setup(error)),
     };
     interrupt::cancels(&sandbox);
     Repl::new(sandbox, console).and_then(Repl::converse).unwrap_or_else(|error| {
-        refuse(&Error::new(ErrorCode::HostError, format!("cannot read the entry: {error}")).into(), false)
+        refuse(&Error::new(ErrorCode::HostError, format!("cannot read the entry: {error}")).into())
     })
+}
+
+fn builder(Options { sandbox }: &Options) -> Result<Builder, Error> {
+    if sandbox.reach.allows("stdin") {
+        return Err(invalid("standard input carries the entries, so it cannot be granted"));
+    }
+    sandbox.builder(&sandbox.reach.allow)
 }
 
 impl Repl {
@@ -76,7 +89,7 @@ impl Repl {
             };
             let is_over = self.sandbox.exit_status().is_some()
                 || error.as_ref().is_some_and(|error| error.code() == ErrorCode::Internal);
-            let status = error.map_or(ExitCode::SUCCESS, |error| refuse(&error.into(), false));
+            let status = error.map_or(ExitCode::SUCCESS, |error| refuse(&error.into()));
             if is_over {
                 return Ok(status);
             }

@@ -2,71 +2,91 @@
 
 use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
 use std::time::Duration;
 
-use moonpen::{Error, Sandbox, Value};
+use moonpen::{Error, Provenance, Redactor, Usage, Value};
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 
+use crate::diagnostic;
 use crate::escape::is_active;
+use crate::failure::Failure;
 
-#[derive(Serialize)]
-struct Report<'a> {
-    ok: bool,
-    values: Vec<Json<'a>>,
-    output: Cow<'a, str>,
-    seed: Option<u64>,
-    error: Option<ErrorReport<'a>>,
-    usage: UsageReport,
+#[derive(Default, Serialize)]
+pub struct Report<'a> {
+    pub ok: bool,
+    pub values: Vec<Json<'a>>,
+    pub output: Cow<'a, str>,
+    pub seed: Option<u64>,
+    pub error: Option<ErrorReport<'a>>,
+    pub usage: UsageReport,
+    pub provenance: Option<&'a Provenance>,
 }
 
 #[derive(Serialize)]
-struct ErrorReport<'a> {
+pub struct ErrorReport<'a> {
     code: &'a str,
     budget: Option<&'a str>,
-    message: &'a str,
-    file: Option<&'a str>,
+    message: Cow<'a, str>,
+    file: Option<Cow<'a, str>>,
     line: Option<u32>,
-    help: Option<&'a str>,
-    traceback: &'a [String],
+    help: Option<Cow<'a, str>>,
+    traceback: Vec<Cow<'a, str>>,
 }
 
-#[derive(Serialize)]
-struct UsageReport {
+#[derive(Default, Serialize)]
+pub struct UsageReport {
     fuel: u64,
     time_ms: f64,
     longest_slice_ms: f64,
     peak_memory: usize,
     host_calls: u64,
+    actions: u64,
 }
 
-/// Prints the report of a run, or of one that failed before it had a sandbox.
-pub fn print(result: Result<&[Value], &Error>, mut sandbox: Option<&mut Sandbox>) -> io::Result<()> {
-    let output = sandbox.as_mut().map(|sandbox| sandbox.take_output()).unwrap_or_default();
-    let usage = sandbox.as_ref().map(|sandbox| sandbox.usage()).unwrap_or_default();
-    let milliseconds = |time: Duration| time.as_micros() as f64 / 1000.0;
-    let report = Report {
-        ok: result.is_ok(),
-        values: result.unwrap_or_default().iter().map(Json).collect(),
-        output: String::from_utf8_lossy(&output),
-        seed: sandbox.map(|sandbox| sandbox.seed()),
-        error: result.err().map(|error| ErrorReport {
+impl<'a> ErrorReport<'a> {
+    pub fn new(error: &'a Error, redactor: Option<&Redactor>) -> ErrorReport<'a> {
+        let text = |text: &'a str| redactor.map_or(text.into(), |redactor| redactor.redact(text));
+        ErrorReport {
             code: error.code().as_str(),
             budget: error.budget().map(|budget| budget.as_str()),
-            message: error.message(),
-            file: error.file(),
+            message: text(error.message()),
+            file: error.file().map(text),
             line: error.line(),
-            help: error.help(),
-            traceback: error.traceback(),
-        }),
-        usage: UsageReport {
+            help: error.help().map(text),
+            traceback: error.traceback().iter().map(|line| text(line)).collect(),
+        }
+    }
+}
+
+impl From<Usage> for UsageReport {
+    fn from(usage: Usage) -> UsageReport {
+        let milliseconds = |time: Duration| time.as_micros() as f64 / 1000.0;
+        UsageReport {
             fuel: usage.fuel,
             time_ms: milliseconds(usage.time),
             longest_slice_ms: milliseconds(usage.longest_slice),
             peak_memory: usage.peak_memory,
             host_calls: usage.host_calls,
-        },
-    };
+            actions: usage.actions,
+        }
+    }
+}
+
+/// Prints one line of JSON, and gives `status` unless that fails.
+pub fn print(report: &impl Serialize, status: ExitCode) -> ExitCode {
+    write(report).err().and_then(|error| diagnostic::unwritable(&error)).unwrap_or(status)
+}
+
+/// Tells of a failure that came before there was anything to run, and gives its status.
+pub fn refuse(error: Error, as_json: bool) -> ExitCode {
+    let failure = Failure::of_setup(error);
+    let report = || Report { error: Some(ErrorReport::new(&failure.error, None)), ..Report::default() };
+    if as_json && write(&report()).is_ok() { failure.exit_code() } else { diagnostic::refuse(&failure) }
+}
+
+fn write(report: &impl Serialize) -> io::Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     report.serialize(&mut serde_json::Serializer::with_formatter(&mut out, Inert))?;
     writeln!(out)?;
@@ -74,7 +94,7 @@ pub fn print(result: Result<&[Value], &Error>, mut sandbox: Option<&mut Sandbox>
 }
 
 /// A returned value, which nests no deeper than [`moonpen::MAX_DEPTH`].
-struct Json<'a>(&'a Value);
+pub struct Json<'a>(pub &'a Value);
 
 impl Serialize for Json<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {

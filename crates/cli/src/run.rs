@@ -1,79 +1,118 @@
 //! `moonpen run`
 
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use moonpen::{Call, Error, ErrorCode, Sandbox, Slice, Source, Step, Table, Value};
+use moonpen::{Builder, Bundle, Call, Error, ErrorCode, Origin, Sandbox, Slice, Table, Value};
 
-use crate::console::Console;
-use crate::failure::Failure;
-use crate::options::RunOptions;
-use crate::{diagnostic, interrupt, report};
+use crate::console::{self, Console};
+use crate::failure::{Failure, invalid};
+use crate::report::{self, ErrorReport, Json, Report};
+use crate::script::ScriptOptions;
+use crate::setup::SandboxOptions;
+use crate::{consent, diagnostic, interrupt, quantities};
 
-pub fn run(options: &RunOptions) -> ExitCode {
-    let mut console = Console::default();
-    let mut sandbox = match prepare(options, &console) {
-        Ok(sandbox) => sandbox,
-        Err(error) => return refuse(&Failure::of_setup(error), options.json),
-    };
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    pub script: ScriptOptions,
+    /// A JSON document, given as the global `input`
+    #[arg(long, value_name = "FILE")]
+    input: Option<PathBuf>,
+    /// Pause and resume after every N fuel, as a game loop would
+    #[arg(long, value_name = "N", value_parser = quantities::positive, allow_hyphen_values = true)]
+    slice: Option<u64>,
+    /// Print one JSON report in place of the output
+    #[arg(long)]
+    json: bool,
+    /// The script, folder or pack, or - for standard input, and then what it gets as `...` and `arg`
+    #[arg(value_name = "FILE", trailing_var_arg = true)]
+    pub words: Vec<OsString>,
+    #[command(flatten)]
+    sandbox: SandboxOptions,
+}
+
+/// How far a run got, which is what there is to report.
+#[derive(Default)]
+struct Progress {
+    bundle: Option<Bundle>,
+    sandbox: Option<Sandbox>,
+}
+
+pub fn run(options: &Options) -> ExitCode {
+    let (mut progress, mut console) = (Progress::default(), Console::default());
     let slice = options.slice.map(Slice::fuel);
-    if options.json {
-        let result = finish(&mut sandbox, slice).map_err(|error| blame(error, options));
-        let printed = report::print(result.as_deref().map_err(|failure| &failure.error), Some(&mut sandbox));
-        let status = result.map_or_else(|failure| failure.exit_code(), |_| ExitCode::SUCCESS);
-        return printed.map_or_else(|error| unwritable(&error).unwrap_or(status), |()| status);
-    }
-    match console.finish(&mut sandbox, slice) {
-        Ok(Ok(())) => ExitCode::SUCCESS,
-        Ok(Err(error)) => refuse(&blame(error, options), false),
-        Err(error) => unwritable(&error).unwrap_or(ExitCode::SUCCESS),
+    let finished = progress.start(options, &console).map(|sandbox| match options.json {
+        true => console::drive(sandbox, slice.unwrap_or(Slice::WHOLE), |_| Ok(())),
+        false => console.finish(sandbox, slice),
+    });
+    let result = match finished {
+        Ok(Ok(result)) => result.map_err(|error| blame(error, options)),
+        Ok(Err(error)) => return diagnostic::unwritable(&error).unwrap_or(ExitCode::SUCCESS),
+        Err(error) => Err(Failure::of_setup(error)),
+    };
+    match result {
+        result if options.json => progress.report(&result),
+        Ok(_) => ExitCode::SUCCESS,
+        Err(failure) => diagnostic::refuse(&failure),
     }
 }
 
-/// Tells of a failure, and gives its status.
-pub fn refuse(failure: &Failure, as_json: bool) -> ExitCode {
-    if !as_json || report::print(Err(&failure.error), None).is_err() {
-        diagnostic::show(failure);
-    }
-    failure.exit_code()
-}
-
-/// Tells that the output cannot be written, unless its reader has simply seen enough.
-pub fn unwritable(error: &io::Error) -> Option<ExitCode> {
-    let failure = Error::new(ErrorCode::HostError, format!("cannot write the output: {error}")).into();
-    (error.kind() != io::ErrorKind::BrokenPipe).then(|| refuse(&failure, false))
-}
-
-/// A sandbox with the call started.
-fn prepare(options: &RunOptions, console: &Console) -> Result<Sandbox, Error> {
-    let (builder, limits) = (options.sandbox.builder()?, options.sandbox.limits());
-    let (source, name, words) = match (&options.code, &options.words[..]) {
-        (Some(code), words) => {
-            (Source::new("=(command line)", code.as_encoded_bytes())?, "-e".as_ref(), words)
+impl Progress {
+    /// Makes the sandbox and starts the call.
+    fn start(&mut self, options: &Options, console: &Console) -> Result<&mut Sandbox, Error> {
+        let path = options.words.first().map(|word| &**word);
+        let bundle = self.bundle.insert(options.script.open(path, options.sandbox.limits().source)?);
+        let call = call_of(bundle, options)?;
+        if !options.json {
+            consent::label(bundle);
         }
-        (None, [name, words @ ..]) if name == "-" => {
-            (Source::read("=stdin", io::stdin(), limits.source)?, &**name, words)
-        }
-        (None, [name, words @ ..]) => (Source::open(name, limits.source)?, &**name, words),
-        (None, []) => return Err(invalid("no script: give a FILE, - for standard input, or -e CODE".into())),
+        let builder = options.sandbox.builder(&consent::grants(bundle, &options.sandbox.reach.allow)?)?;
+        // A folder or a pack holds modules, which no script may rewrite.
+        let modules = path.filter(|_| bundle.provenance().origin != Origin::Script).map(Path::new);
+        let builder =
+            options.script.trust.as_deref().into_iter().chain(modules).try_fold(builder, Builder::protect)?;
+        let builder = if options.json { builder } else { console.attach(builder) };
+        let sandbox = self.sandbox.insert(builder.build_for(bundle)?);
+        interrupt::cancels(sandbox);
+        interrupt::ends_process();
+        sandbox.start_call(call);
+        Ok(sandbox)
+    }
+
+    fn report(mut self, result: &Result<Vec<Value>, Failure>) -> ExitCode {
+        let output = self.sandbox.as_mut().map(Sandbox::take_output).unwrap_or_default();
+        let (sandbox, error) = (self.sandbox.as_ref(), result.as_ref().err().map(|failure| &failure.error));
+        let report = Report {
+            ok: result.is_ok(),
+            values: result.iter().flatten().map(Json).collect(),
+            output: String::from_utf8_lossy(&output),
+            seed: sandbox.map(Sandbox::seed),
+            error: error.map(|error| ErrorReport::new(error, None)),
+            usage: sandbox.map(Sandbox::usage).unwrap_or_default().into(),
+            provenance: self.bundle.as_ref().map(Bundle::provenance),
+        };
+        report::print(&report, result.as_ref().map_or_else(Failure::exit_code, |_| ExitCode::SUCCESS))
+    }
+}
+
+fn call_of(bundle: &Bundle, options: &Options) -> Result<Call, Error> {
+    let (name, words) = match options.words.split_first() {
+        Some((name, words)) if options.script.code.is_none() => (&**name, words),
+        _ => (OsStr::new("-e"), &options.words[..]),
     };
     let arguments = || words.iter().map(|word| word.as_encoded_bytes());
-    let mut call = Call::source(source).arguments(arguments()).then_finalize();
-    if !words.is_empty() || options.sandbox.has_globals() {
+    let mut call = bundle.call().arguments(arguments()).then_finalize();
+    if !words.is_empty() || options.sandbox.reach.has_globals() {
         call = call.global("arg", Table::array(arguments()).with(0, name.as_encoded_bytes()));
     }
-    if let Some(path) = &options.input {
-        let text = read_input(path, limits.memory)
-            .map_err(|error| invalid(format!("cannot read {}: {error}", path.display())))?;
-        call = call.json_global("input", text).map_err(|error| bad_input(path, &error))?;
-    }
-    let mut sandbox = if options.json { builder } else { console.attach(builder) }.build();
-    interrupt::cancels(&sandbox);
-    interrupt::ends_process();
-    sandbox.start_call(call);
-    Ok(sandbox)
+    let Some(path) = &options.input else { return Ok(call) };
+    let text = read_input(path, options.sandbox.limits().memory)
+        .map_err(|error| invalid(format!("cannot read {}: {error}", path.display())))?;
+    call.json_global("input", text).map_err(|error| bad_input(path, &error))
 }
 
 /// Reads no more than the sandbox needs to find that the text does not fit in its memory.
@@ -83,16 +122,8 @@ fn read_input(path: &Path, memory: usize) -> io::Result<Vec<u8>> {
     Ok(text)
 }
 
-fn finish(sandbox: &mut Sandbox, slice: Option<Slice>) -> Result<Vec<Value>, Error> {
-    loop {
-        if let Step::Finished(values) = sandbox.resume(slice.unwrap_or(Slice::WHOLE))? {
-            return Ok(values);
-        }
-    }
-}
-
 /// The input is the only thing that the sandbox can refuse before the script starts.
-fn blame(error: Error, options: &RunOptions) -> Failure {
+fn blame(error: Error, options: &Options) -> Failure {
     match &options.input {
         Some(path) if error.code() == ErrorCode::InvalidArgument && error.traceback().is_empty() => {
             Failure::of_setup(bad_input(path, &error))
@@ -103,8 +134,4 @@ fn blame(error: Error, options: &RunOptions) -> Failure {
 
 fn bad_input(path: &Path, error: &Error) -> Error {
     invalid(format!("{}: {}", path.display(), error.message()))
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorCode::InvalidArgument, message)
 }

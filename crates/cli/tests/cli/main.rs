@@ -1,5 +1,7 @@
 //! The `moonpen` command, as a user runs it.
 
+mod check;
+mod grants;
 mod repl;
 mod report;
 mod run;
@@ -12,7 +14,11 @@ use assert_cmd::Command;
 type Ran = (i32, String, String);
 
 fn moonpen(words: &[&str], input: &str) -> Ran {
-    let output = Command::new(env!("CARGO_BIN_EXE_moonpen")).args(words).write_stdin(input).output().unwrap();
+    ran(Command::new(env!("CARGO_BIN_EXE_moonpen")).args(words).write_stdin(input))
+}
+
+fn ran(command: &mut Command) -> Ran {
+    let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
@@ -27,4 +33,40 @@ fn file(contents: impl AsRef<[u8]>) -> (tempfile::TempDir, String) {
     let path = folder.path().join("a file").into_os_string().into_string().unwrap();
     std::fs::write(&path, contents).unwrap();
     (folder, path)
+}
+
+/// A folder to run the command in, which also holds the user's settings.
+struct Place(tempfile::TempDir);
+
+impl Place {
+    fn with(files: &[(&str, &str)]) -> Place {
+        let place = Place(tempfile::tempdir().unwrap());
+        for (name, contents) in files {
+            std::fs::create_dir_all(place.path(name).parent().unwrap()).unwrap();
+            std::fs::write(place.path(name), contents).unwrap();
+        }
+        place
+    }
+
+    fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn moonpen(&self, words: &[&str], input: &str) -> Ran {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_moonpen"));
+        ran(command
+            .current_dir(&self.0)
+            .env("MOONPEN_HOME", self.path("home"))
+            .args(words)
+            .write_stdin(input))
+    }
+
+    fn run(&self, words: &[&str]) -> Ran {
+        self.moonpen(&[&["run"], words].concat(), "")
+    }
+
+    fn report(&self, words: &[&str]) -> (i32, serde_json::Value) {
+        let (status, output, _) = self.run(&[&["--json"], words].concat());
+        (status, serde_json::from_str(&output).unwrap())
+    }
 }

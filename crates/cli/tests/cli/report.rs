@@ -17,10 +17,12 @@ fn report(words: &[&str]) -> (i32, Value) {
 fn a_success_has_values_output_and_usage() {
     let (status, mut report) = report(&["--seed", "7", "-e", "print('\\27\\u{9b}') return 1, nil, 2.0"]);
     let usage = report["usage"].take();
+    let provenance = report.as_object_mut().unwrap().remove("provenance").unwrap();
+    assert_eq!(provenance["source"], "(command line)");
     let output = "\x1b\u{9b}\n";
     let expected = json!({"ok": true, "values": [1, null, 2.0], "output": output, "seed": 7, "error": null, "usage": null});
     assert_eq!((status, report), (0, expected));
-    for name in ["fuel", "time_ms", "longest_slice_ms", "peak_memory", "host_calls"] {
+    for name in ["fuel", "time_ms", "longest_slice_ms", "peak_memory", "host_calls", "actions"] {
         assert!(usage[name].is_number(), "{name}");
     }
 }
