@@ -46,7 +46,7 @@ pub fn admit(vm: &mut Machine, file: FileId, usage: FileUse) -> Result<(), Failu
 pub fn path_at(vm: &mut Machine, position: usize) -> Result<Vec<u8>, Fault> {
     let bytes = vm.string(position)?.bytes(&vm.heap);
     let path = bytes[..bytes.len().min(LONGEST_PATH + 1)].to_vec();
-    vm.charge(32 * path.len());
+    vm.charge(4 * path.len());
     Ok(path)
 }
 
