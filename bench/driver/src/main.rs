@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 mod engine;
+mod files;
 mod json;
 mod limits;
 mod options;
@@ -27,6 +28,7 @@ fn main() -> Result<()> {
         Group::Library => speed::compare(workloads::library(&runners, &options)?, &runners, &options),
         Group::Compile => speed::compare(workloads::compile(&runners, &options)?, &runners, &options),
         Group::Json => json::compare(&runners, &options),
+        Group::Files => files::compare(&options),
         Group::Packs => packs::compare(&options),
         Group::Redaction => redaction::compare(&options),
         Group::Start => start::compare(&runners, &options),

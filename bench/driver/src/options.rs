@@ -47,6 +47,8 @@ pub enum Group {
     Compile,
     /// The `json` library against serde_json
     Json,
+    /// Granted files against C Lua's, and storage
+    Files,
     /// Verifying and opening a pack, against unzipping and hashing it
     Packs,
     /// The speed of redaction
@@ -62,7 +64,7 @@ impl Options {
     pub fn engines(&self) -> Vec<Engine> {
         use Engine::{Hooked, Lua, Luau, LuauNative, Moonpen};
         let able: &[Engine] = match self.group {
-            Group::Packs | Group::Redaction => &[],
+            Group::Files | Group::Packs | Group::Redaction => &[],
             Group::Json => &[Moonpen],
             Group::Compile | Group::Start => &[Lua, Moonpen],
             Group::Limits => &[Moonpen, Hooked, Luau],

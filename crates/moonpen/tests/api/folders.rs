@@ -258,10 +258,11 @@ fn only_files_in_use_count_as_open() {
 }
 
 #[test]
-fn buffers_count_as_memory() {
+fn the_buffers_of_files_in_use_count_as_memory() {
     let tree = Tree::new();
     let builder = tree.builder("read=in").limits(Limits { memory: 256 << 10, ..untimed() });
     let mut sandbox = builder.build();
+    sandbox.run("for _ = 1, 200 do assert(io.open 'a.txt') end").unwrap();
     let error = sandbox.run("kept = {} for i = 1, 60 do kept[i] = io.open 'a.txt' end").unwrap_err();
     assert_eq!(error.budget(), Some(Budget::Memory));
     sandbox.run("local text = ('x'):rep(150000)").unwrap();

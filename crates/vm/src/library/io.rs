@@ -25,19 +25,21 @@ use request::{SYSTEM_COST, admit};
 
 pub const FUNCTIONS: &[Native] = &[
     Native::new("io.close", close_given_or_default),
-    Native::new("io.flush", |vm| default_file(vm, Place::DefaultOutput).and_then(|file| flush(vm, file))),
+    Native::new("io.flush", |vm| {
+        default_file(vm, Place::DefaultOutput).and_then(|(file, _)| flush(vm, file))
+    }),
     Native::new("io.input", |vm| choose_default(vm, Place::DefaultInput, Mode::Read)),
     Native::new("io.lines", lines),
     Native::new("io.open", open),
     Native::new("io.output", |vm| choose_default(vm, Place::DefaultOutput, Mode::Write)),
     Native::new("io.popen", |vm| Err(deny(vm, Authority::Process))),
     Native::new("io.read", |vm| {
-        default_file(vm, Place::DefaultInput).and_then(|file| reading::read(vm, file, 1))
+        default_file(vm, Place::DefaultInput).and_then(|(file, _)| reading::read(vm, file, 1))
     }),
     Native::new("io.tmpfile", |vm| opening::open(vm, Purpose::Temporary)),
     Native::new("io.type", type_of),
     Native::new("io.write", |vm| {
-        default_file(vm, Place::DefaultOutput).and_then(|file| writing::write(vm, file, 1))
+        default_file(vm, Place::DefaultOutput).and_then(|(file, object)| writing::write(vm, file, object, 1))
     }),
     Native::new("file:close", |vm| open_argument(vm).and_then(|file| close(vm, file))).unlisted(),
     Native::new("file:flush", |vm| open_argument(vm).and_then(|file| flush(vm, file))).unlisted(),
@@ -45,7 +47,10 @@ pub const FUNCTIONS: &[Native] = &[
     Native::new("file:read", |vm| open_argument(vm).and_then(|file| reading::read(vm, file, 2))).unlisted(),
     Native::new("file:seek", seek).unlisted(),
     Native::new("file:setvbuf", set_buffering).unlisted(),
-    Native::new("file:write", |vm| open_argument(vm).and_then(|file| writing::write(vm, file, 2))).unlisted(),
+    Native::new("file:write", |vm| {
+        open_argument(vm).and_then(|file| writing::write(vm, file, vm.argument(1), 2))
+    })
+    .unlisted(),
     Native::new("file __close", release).unlisted(),
     Native::new("file __tostring", to_string).unlisted(),
     Native::new("lines iterator", reading::next_line).unlisted(),

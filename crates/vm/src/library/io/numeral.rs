@@ -32,7 +32,15 @@ impl Numeral {
     }
 
     /// The numeral with one more byte, if that can belong to it.
-    pub fn extended(mut self, byte: u8) -> Option<Numeral> {
+    #[inline]
+    pub fn extended(self, byte: u8) -> Option<Numeral> {
+        if byte.is_ascii_digit() && matches!(self.part, Part::Whole | Part::Fraction) {
+            return Some(Numeral { has_digits: true, ..self });
+        }
+        self.turned(byte)
+    }
+
+    fn turned(mut self, byte: u8) -> Option<Numeral> {
         let is_digit = if self.is_hexadecimal { byte.is_ascii_hexdigit() } else { byte.is_ascii_digit() };
         let exponent_mark = if self.is_hexadecimal { b'p' } else { b'e' };
         self.part = match (self.part, byte.to_ascii_lowercase()) {

@@ -37,7 +37,6 @@ fn files(vm: &mut Machine) -> Table {
     vm.registry.field(&vm.heap, known!("FILE*")).as_table().unwrap_or_else(|| make_files(vm))
 }
 
-#[inline]
 pub fn kept(vm: &mut Machine, place: Place) -> Value {
     let list = files(vm);
     place.within(vm, list).get(&vm.heap)
@@ -78,37 +77,38 @@ fn make_files(vm: &mut Machine) -> Table {
     list
 }
 
-fn metatable(vm: &mut Machine) -> Option<Table> {
-    kept(vm, Place::Stdin).as_userdata()?.metatable(&vm.heap)
+fn metatable(vm: &Machine, list: Table) -> Option<Table> {
+    Place::Stdin.within(vm, list).get(&vm.heap).as_userdata()?.metatable(&vm.heap)
 }
 
 /// The value for a file that the host has opened.
 pub fn make(vm: &mut Machine, id: FileId) -> Value {
-    let (object, metatable) = (vm.heap.table(1, 0), metatable(vm));
+    let (object, list) = (vm.heap.table(1, 0), files(vm));
     object.set_items_from(&mut vm.heap, 0, &[id.0.into()]);
-    vm.heap.set_metatable(object, metatable);
+    vm.heap.set_metatable(object, metatable(vm, list));
     object.hide(&mut vm.heap)
 }
 
 /// Which file a value is, if it is one.
-#[inline(always)]
 pub fn identify(vm: &mut Machine, value: Value) -> Option<File> {
-    if kept(vm, Place::Stdout).is(value) {
-        Some(File::Output(Stream::Out))
-    } else {
-        identify_other(vm, value)
-    }
+    let list = files(vm);
+    identify_among(vm, list, value)
 }
 
-fn identify_other(vm: &mut Machine, value: Value) -> Option<File> {
+#[inline(always)]
+fn identify_among(vm: &Machine, list: Table, value: Value) -> Option<File> {
+    let is_kept = |place: Place| place.within(vm, list).get(&vm.heap).is(value);
+    if is_kept(Place::Stdout) {
+        return Some(File::Output(Stream::Out));
+    }
     let object = value.as_userdata()?;
-    if !Value::from(object.metatable(&vm.heap)).is(metatable(vm).into()) {
+    if !Value::from(object.metatable(&vm.heap)).is(metatable(vm, list).into()) {
         return None;
     }
     Some(match object.item(&vm.heap, 1).and_then(|id| id.get(&vm.heap).as_integer()).map(FileId) {
         Some(id) if vm.host.is_open(id) => File::Opened(id),
         Some(_) => File::Closed,
-        None if kept(vm, Place::Stdin).is(value) => File::Stdin,
+        None if is_kept(Place::Stdin) => File::Stdin,
         None => File::Output(Stream::Err),
     })
 }
@@ -132,11 +132,16 @@ pub fn open_argument(vm: &mut Machine) -> Result<File, Fault> {
     open_file(vm, vm.argument(1))
 }
 
+/// A default file that is not closed, and its value.
 #[inline(always)]
-pub fn default_file(vm: &mut Machine, default: Place) -> Result<File, Fault> {
-    let object = kept(vm, default);
-    identify(vm, object).filter(|&file| file != File::Closed).ok_or_else(|| {
-        let direction = if default == Place::DefaultInput { "input" } else { "output" };
-        vm.error(format!("default {direction} file is closed"))
-    })
+pub fn default_file(vm: &mut Machine, default: Place) -> Result<(File, Value), Fault> {
+    let list = files(vm);
+    let object = default.within(vm, list).get(&vm.heap);
+    match identify_among(vm, list, object) {
+        Some(File::Closed) | None if default == Place::DefaultInput => {
+            Err(vm.error("default input file is closed"))
+        }
+        Some(File::Closed) | None => Err(vm.error("default output file is closed")),
+        Some(file) => Ok((file, object)),
+    }
 }

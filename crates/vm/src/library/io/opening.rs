@@ -17,8 +17,10 @@ pub enum Purpose {
 }
 
 /// Scripts leave files for the collector to close, and it runs too seldom to keep them under the host's limit.
+/// Their buffers also outlast the collection that finds them, which would count them against the memory limit.
 pub fn open(vm: &mut Machine, purpose: Purpose) -> Outcome {
-    if vm.host.is_out_of_files() && !vm.is_finalizing() && vm.can_nest() {
+    let is_crowded = vm.host.is_out_of_files() || vm.host.buffer_bytes() > vm.heap.limit() / 8;
+    if is_crowded && !vm.is_finalizing() && vm.can_nest() {
         vm.heap.demand_collection();
         return vm.start(MakingRoom { purpose, has_finalized: false });
     }

@@ -1,15 +1,16 @@
 //! `write`
 
-use super::object::{File, Place, kept};
+use super::object::File;
 use super::request::{PIECE, SYSTEM_COST, admit, charge_system, give_failure};
 use crate::heap::{SMALL, Tag, Value};
 use crate::host::Stream;
 use crate::machine::{Machine, Outcome, Task};
 use crate::system::{Failure, FileId, FileUse, Served};
 
-/// Writes the arguments from `first` on, which is the second if the first is the file.
+/// Writes the arguments from `first` on. The file's value waits on top of the stack, to be the result.
 #[inline(always)]
-pub fn write(vm: &mut Machine, file: File, first: usize) -> Outcome {
+pub fn write(vm: &mut Machine, file: File, object: Value, first: usize) -> Outcome {
+    vm.push(object);
     vm.charge(8);
     match file {
         File::Output(stream) => vm.start(ToStream { stream, next: first }),
@@ -51,8 +52,7 @@ impl Task for ToStream {
             self.next += 1;
         }
         vm.write_text(self.stream)?;
-        let file = kept(vm, if self.stream == Stream::Out { Place::Stdout } else { Place::Stderr });
-        vm.give(file)
+        vm.give_from(vm.height())
     }
 }
 
@@ -60,12 +60,9 @@ fn write_to_file(vm: &mut Machine, file: FileId, first: usize) -> Outcome {
     if let Err(failure) = admit(vm, file, FileUse::Write) {
         return give_failure(vm, failure, None);
     }
-    let object = if first == 1 { kept(vm, Place::DefaultOutput) } else { vm.argument(1) };
-    vm.push(object);
     vm.start(ToFile { file, next: first, written: 0 })
 }
 
-/// The file's object is on top of the stack.
 #[derive(Clone)]
 struct ToFile {
     file: FileId,
