@@ -1,5 +1,6 @@
 //! The `moonpen` command, as a user runs it.
 
+mod capabilities;
 mod check;
 mod grants;
 mod repl;
