@@ -34,6 +34,8 @@ mod location;
 mod modules;
 #[cfg(feature = "packs")]
 mod packs;
+#[cfg(feature = "plugins")]
+pub mod plugins;
 mod program;
 mod provenance;
 mod redaction;
@@ -87,4 +89,5 @@ pub use template::Template;
 #[doc = include_str!("../../../docs/library.md")]
 #[cfg_attr(feature = "packs", doc = include_str!("../../../docs/packs.md"))]
 #[cfg_attr(feature = "storage", doc = include_str!("../../../docs/capabilities.md"))]
+#[cfg_attr(feature = "plugins", doc = include_str!("../../../docs/plugins.md"))]
 struct Manual;

@@ -175,6 +175,7 @@ fn call(
         check_scope(engine, function, values)?;
     }
     let mut context = Context { engine: engine.reborrow(), callee, function: value };
+    context.confirm_lease(function)?;
     let result = match catch_unwind(AssertUnwindSafe(|| (function.body)(&mut context, values))) {
         Ok(Ok(())) if !is_recorded => return Ok(()),
         Ok(Ok(())) => Ok(()),

@@ -15,7 +15,7 @@ use crate::convert::{FromValues, Function, IntoValues, Mismatch};
 use crate::error::Error;
 
 pub(super) type Answer = oneshot::Sender<Result<Vec<Value>, Error>>;
-type Results = Pin<Box<dyn Future<Output = HostResult<Vec<Value>>> + Send>>;
+pub(crate) type Results = Pin<Box<dyn Future<Output = HostResult<Vec<Value>>> + Send>>;
 
 /// What the driver does for work that is waiting.
 pub(super) enum Errand {
@@ -104,7 +104,7 @@ impl Context<'_> {
     ) -> Deferred<R> {
         let (sender, errands) = mpsc::unbounded();
         let work = work(AsyncContext { errands: sender });
-        let results = SyncWrapper::new(Box::pin(async move { listed(work.await) }) as Results);
+        let results = SyncWrapper::new(self.under_lease(Box::pin(async move { listed(work.await) })));
         let function = self.function.clone();
         self.gate().later = Some(Box::new(Work { results, errands, function }));
         self.engine.charge(64);

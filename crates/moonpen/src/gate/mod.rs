@@ -15,6 +15,7 @@ mod class;
 mod context;
 mod driver;
 mod function;
+mod leasing;
 mod object;
 mod outer;
 mod recipe;
@@ -29,6 +30,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+#[cfg(feature = "plugins")]
+pub(crate) use async_context::Results;
 pub(crate) use async_context::listed;
 pub use async_context::{AsyncContext, Deferred, PendingCall};
 use async_context::{Pending, Work};
@@ -38,6 +41,7 @@ pub use class::{Class, Operator};
 pub use context::Context;
 pub(crate) use driver::{Driven, Run};
 pub use function::{HostFunction, HostResult};
+pub(crate) use leasing::Leases;
 use moonpen_compiler::Program;
 use moonpen_vm::{Engine, Host, HostValue, Lookup, Stream, Value};
 pub use object::{Cloned, Object};
@@ -58,11 +62,6 @@ pub(crate) type Sink = SyncWrapper<Box<dyn FnMut(Stream, &[u8]) -> io::Result<()
 
 /// The chunk and the line that a script is at.
 pub(crate) type Line = Option<(Program, u32)>;
-
-/// Decides who may use the resources that host functions name.
-pub(crate) trait Leases: Send {
-    fn acquire(&mut self, resource: &str) -> Result<(), Error>;
-}
 
 /// What a call out of a script needs.
 #[derive(Clone, Copy)]

@@ -7,6 +7,8 @@ use std::path::{Component, Path};
 use serde::{Serialize, Serializer};
 
 use crate::gate::split;
+#[cfg(feature = "plugins")]
+use crate::plugins::includes_events;
 
 /// One capability that a manifest asks for, displayed as it was written: `storage`, or `env=LANG`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +45,14 @@ impl Request {
             (Some(asked), Some(granted)) if asked == granted => Some(Narrower::Grant),
             (Some(asked), Some(granted)) if self.is_for_folder() => {
                 narrower_folder(asked.as_ref(), granted.as_ref())
+            }
+            #[cfg(feature = "plugins")]
+            (Some(asked), Some(granted)) if includes_events(capability, asked, granted) => {
+                Some(Narrower::Grant)
+            }
+            #[cfg(feature = "plugins")]
+            (Some(asked), Some(granted)) if includes_events(capability, granted, asked) => {
+                Some(Narrower::Request)
             }
             _ => None,
         }

@@ -18,6 +18,8 @@ mod memory;
 mod objects;
 #[cfg(feature = "packs")]
 mod packs;
+#[cfg(feature = "plugins")]
+mod plugins;
 mod promotion;
 mod redaction;
 mod scaling;

@@ -1,0 +1,268 @@
+//! Running one version of a plugin, one slice of one call at a time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use moonpen_vm::Value;
+
+use super::bucket::Bucket;
+use super::clock::Moment;
+use super::event::Event;
+use super::inbox::Inbox;
+use super::limits::PluginLimits;
+use super::permissions::{HEAR, allows_event, patterns};
+use super::port::Port;
+use super::prelude::{Prelude, relocate};
+use super::status::PluginUsage;
+use super::tenant::{PENDING_CALL, Tenant, attempt_drop};
+use crate::code::Budget;
+use crate::error::Error;
+use crate::limits::{Slice, Usage};
+use crate::{Call, PendingCall, Redactor, Sandbox, Step};
+
+/// What came of one step.
+pub(super) enum Outcome {
+    /// It had nothing to do, and unless something wakes it will have nothing until that time.
+    Idle(Option<Duration>),
+    Worked,
+    /// It has begun to wait for the host's answer.
+    Called,
+    Started,
+    /// A handler or a task has failed, and the plugin goes on.
+    Erred(Error),
+    Exited,
+    Failed(Error),
+}
+
+/// What the call in progress is for.
+#[derive(Clone, Copy)]
+enum Job {
+    Main,
+    Handler,
+    Task(u64),
+}
+
+/// An event on its way through the handlers that it found, of which those up to `after` have had it.
+struct Delivery {
+    event: Arc<Event>,
+    after: u64,
+    last: u64,
+}
+
+pub(super) struct Instance {
+    pub sandbox: Sandbox,
+    pub tenant: Arc<Tenant>,
+    pub limits: PluginLimits,
+    /// Whether what it waits for may be ready.
+    pub is_woken: bool,
+    /// Since when it has waited for a host function.
+    pub waiting_since: Option<Duration>,
+    /// The bytes that its sandbox had in use when it last ran or was collected.
+    pub memory: usize,
+    prelude: Prelude,
+    job: Option<Job>,
+    delivery: Option<Delivery>,
+    actions: Bucket,
+    /// How much of the call in progress has been accounted for.
+    counted: Usage,
+}
+
+impl Instance {
+    /// Takes a sandbox that has the call of the main chunk ready.
+    pub fn new(
+        mut sandbox: Sandbox,
+        tenant: Arc<Tenant>,
+        prelude: Prelude,
+        limits: PluginLimits,
+    ) -> Instance {
+        Instance {
+            memory: sandbox.used_memory(),
+            sandbox,
+            tenant,
+            limits,
+            is_woken: false,
+            waiting_since: None,
+            prelude,
+            job: Some(Job::Main),
+            delivery: None,
+            actions: Bucket::new(limits.actions),
+            counted: Usage::default(),
+        }
+    }
+
+    /// Runs one slice of its call, or of the next one.
+    pub fn step(&mut self, now: Moment, slice: Slice, inbox: &mut Inbox, usage: &mut PluginUsage) -> Outcome {
+        let tenant = self.tenant.clone();
+        let mut port = tenant.port();
+        port.now = now;
+        if let Some(failure) = port.failure.take() {
+            return Outcome::Failed(failure);
+        }
+        let call = match self.job {
+            Some(_) => None,
+            None => match self.choose(&mut port, inbox, usage) {
+                Ok(call) => Some(call),
+                Err(time) => return Outcome::Idle(time),
+            },
+        };
+        drop(port);
+        if let Some(call) = call {
+            self.counted = Usage::default();
+            self.sandbox.start_call(call);
+        } else if let Some(since) = self.waiting_since.filter(|_| !self.is_woken) {
+            return match self.limits.wall.map(|wall| since.saturating_add(wall)) {
+                Some(deadline) if deadline <= now.time => Outcome::Failed(self.limits.exceeded(Budget::Wall)),
+                deadline => Outcome::Idle(deadline),
+            };
+        }
+        self.run(now, slice, usage)
+    }
+
+    /// The next call: news of a lost lease, and then whichever event or task has waited longest. If there is none,
+    /// the time at which there will be one.
+    fn choose(
+        &mut self,
+        port: &mut Port,
+        inbox: &mut Inbox,
+        usage: &mut PluginUsage,
+    ) -> Result<Call, Option<Duration>> {
+        // A plugin that is handed much work is slowed down, rather than stopped for a lack of actions.
+        if let Some(time) = self.actions.half_full_at(port.now.time) {
+            return Err(Some(time));
+        }
+        loop {
+            if let Some(call) = self.next_handler(port) {
+                self.job = Some(Job::Handler);
+                return Ok(call);
+            }
+            let task = port.tasks.next_due();
+            let is_tasks_turn = task.is_some_and(|due| {
+                port.now.has_reached(due) && inbox.oldest().is_none_or(|came| due <= came)
+            });
+            let event = if let Some(lease) = port.lost.pop_first() {
+                Arc::new(Event::lease_lost(&lease))
+            } else if is_tasks_turn && let Some((id, next)) = port.tasks.take_next() {
+                self.job = Some(Job::Task(id));
+                return Ok(self.prelude.call(next));
+            } else {
+                inbox.pop().ok_or(task.map(|due| due.time))?
+            };
+            let is_heard = port.handlers.has(event.name());
+            *(if is_heard { &mut usage.events_handled } else { &mut usage.events_ignored }) += 1;
+            self.delivery = Some(Delivery { event, after: 0, last: port.handlers.newest() });
+        }
+    }
+
+    fn next_handler(&mut self, port: &Port) -> Option<Call> {
+        let Delivery { event, after, last } = self.delivery.take()?;
+        let (id, handler, is_last) = port.handlers.next(event.name(), after, last)?;
+        let call = Call::function(handler).arguments([event.payload().clone(), event.sender_name().into()]);
+        self.delivery = (!is_last).then_some(Delivery { event, after: id, last });
+        Some(call)
+    }
+
+    fn run(&mut self, now: Moment, slice: Slice, usage: &mut PluginUsage) -> Outcome {
+        let sandbox = &mut self.sandbox;
+        sandbox.gate_mut().recipe.limits.actions =
+            Some(self.counted.actions + self.actions.available(now.time));
+        self.is_woken = false;
+        let step = sandbox.resume_with(&self.tenant.waker, slice);
+        let (before, used) = (self.counted, sandbox.usage());
+        (self.counted, self.memory) = (used, sandbox.used_memory());
+        usage.fuel += used.fuel.saturating_sub(before.fuel);
+        usage.time += used.time.saturating_sub(before.time);
+        if used.actions > before.actions {
+            usage.actions += used.actions - before.actions;
+            self.actions.spend(used.actions - before.actions, now.time);
+        }
+        let since = self.waiting_since.take().filter(|_| used.host_calls == before.host_calls);
+        match step {
+            Ok(Step::Paused) => Outcome::Worked,
+            Ok(Step::Waiting) => {
+                self.waiting_since = since.or(Some(now.time));
+                let is_new_question = since.is_none() && sandbox.pending_call().is_some();
+                if is_new_question { Outcome::Called } else { Outcome::Worked }
+            }
+            Ok(Step::Finished(_)) if sandbox.exit_status().is_some() => Outcome::Exited,
+            Ok(Step::Finished(values)) => self.end_call(Ok(values)),
+            Err(error) if sandbox.exit_status().is_some() || error.code().stops() => {
+                Outcome::Failed(self.limits.restate(error))
+            }
+            Err(error) => self.end_call(Err(error)),
+        }
+    }
+
+    fn end_call(&mut self, result: Result<Vec<Value>, Error>) -> Outcome {
+        let mut port = self.tenant.port();
+        let (values, error) = match (result, port.traceback.take()) {
+            (Ok(values), _) => (values, None),
+            (Err(error), None) => (Vec::new(), Some(error)),
+            (Err(error), Some(traceback)) => (Vec::new(), Some(relocate(error, &traceback))),
+        };
+        let job = self.job.take();
+        if let Some(Job::Task(id)) = job {
+            let now = port.now;
+            port.tasks.put_back(id, values.into_iter().next().filter(|value| *value != Value::Nil), now);
+        }
+        let printed = port.end_line();
+        let (failure, leases) = (port.failure.take(), port.holdings.take_passing_leases());
+        drop(port);
+        if let Err(failure) = self.tenant.release_now(leases).and(failure.map_or(printed, Err)) {
+            return Outcome::Failed(failure);
+        }
+        match (job, error) {
+            (Some(Job::Main), None) => Outcome::Started,
+            (Some(Job::Main), Some(error)) => Outcome::Failed(error),
+            (_, None) => Outcome::Worked,
+            (_, Some(error)) => Outcome::Erred(error),
+        }
+    }
+
+    /// Gives it a full wait again, since it could not have taken an answer while it was suspended.
+    pub fn restart_wait(&mut self, now: Duration) {
+        self.is_woken = true;
+        self.waiting_since = self.waiting_since.and(Some(now));
+    }
+
+    /// Takes leases away, newest first.
+    pub fn lose_leases(&self, is_lost: impl Fn(&str) -> bool) {
+        let leases = self.tenant.port().holdings.leases();
+        leases.iter().rev().filter(|lease| is_lost(lease)).for_each(|lease| self.tenant.lose(lease));
+    }
+
+    /// Removes the handlers that its grants no longer allow.
+    pub fn remove_forbidden_handlers(&self) {
+        let mut port = self.tenant.port();
+        let is_forbidden = |event: &&Arc<str>| !allows_event(self.sandbox.gate(), HEAR, event);
+        let events: Vec<_> = port.handlers.events().filter(is_forbidden).cloned().collect();
+        for event in &events {
+            port.handlers.remove_where(event, |_, _| true);
+        }
+    }
+
+    pub fn heard_patterns(&self) -> Vec<String> {
+        patterns(self.sandbox.gate(), HEAR).map(String::from).collect()
+    }
+
+    /// The call that waits for the host's answer, unless it has been cancelled.
+    pub fn pending_call(&self) -> Option<&PendingCall> {
+        let pending = self.sandbox.gate().pending.as_ref().filter(|pending| !pending.answer.is_canceled());
+        pending.map(|pending| &pending.call)
+    }
+
+    pub fn redactor(&self) -> Redactor {
+        self.sandbox.gate().audit.redactor.clone()
+    }
+
+    /// Collects garbage for one slice, and returns whether nothing is left to do.
+    pub fn tidy(&mut self, slice: Slice) -> bool {
+        let is_tidy = self.sandbox.collect_idly(slice).map_err(|error| self.tenant.condemn(error));
+        self.memory = self.sandbox.used_memory();
+        is_tidy.unwrap_or(true)
+    }
+
+    /// Releases all that it holds. A pending call is the newest of that, since a plugin does nothing else meanwhile.
+    pub fn end(&mut self) -> Result<(), Error> {
+        attempt_drop(PENDING_CALL, || self.sandbox.abandon()).and(self.tenant.end())
+    }
+}

@@ -1,0 +1,75 @@
+//! The Lua side of tasks, which `tasks.lua` holds.
+
+use std::sync::LazyLock;
+
+use moonpen_vm::Value;
+
+use super::tasks::Move;
+use crate::error::Error;
+use crate::location::Location;
+use crate::{Bytes, Call, Context, Function, HostFunction, Program, Sandbox, Variadic};
+
+const LABEL: &str = "[tasks]";
+
+/// In the order in which the script takes them.
+const USED: [&str; 9] = [
+    "coroutine.create",
+    "coroutine.resume",
+    "coroutine.yield",
+    "coroutine.running",
+    "coroutine.status",
+    "coroutine.close",
+    "coroutine.isyieldable",
+    "debug.traceback",
+    "error",
+];
+
+static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
+    Program::compile(&format!("={LABEL}"), include_str!("tasks.lua"))
+        .expect("the runtime's own script compiles")
+});
+
+static ARGUMENTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
+    let note_traceback = HostFunction::new("task.failed", |cx: &mut Context, traceback: Bytes| {
+        cx.plugin()?.0.port().traceback = Some(String::from_utf8_lossy(&traceback.0).into_owned());
+        Ok(())
+    });
+    let used = USED.map(|name| Function::builtin(name).expect("it is a standard function").into());
+    used.into_iter().chain([note_traceback.actions(0).into()]).collect()
+});
+
+pub(super) struct Prelude {
+    begin: Function,
+    resume: Function,
+    close: Function,
+}
+
+impl Prelude {
+    /// It must come before any code of the plugin's.
+    pub fn install(sandbox: &mut Sandbox) -> Result<Prelude, Error> {
+        let program = sandbox.load(Call::program(&PROGRAM))?;
+        let (begin, resume, close) = sandbox.invoke(&program, Variadic(ARGUMENTS.clone()))?;
+        Ok(Prelude { begin, resume, close })
+    }
+
+    /// The call returns the task's coroutine if that is then waiting.
+    pub fn call(&self, next: Move) -> Call {
+        let (function, argument) = match next {
+            Move::Begin(body) => (&self.begin, body),
+            Move::Continue(coroutine) => (&self.resume, coroutine),
+            Move::Close(coroutine) => (&self.close, coroutine),
+        };
+        Call::function(function).arguments([argument])
+    }
+}
+
+/// Points a task's error at the place in the task, instead of the one at which the prelude raised it again.
+pub(super) fn relocate(error: Error, traceback: &str) -> Error {
+    let calls = traceback.split("\n\t").skip(1).filter(|call| !call.starts_with(LABEL));
+    let calls: Vec<String> = calls.map(String::from).collect();
+    let location = calls.iter().find_map(|call| {
+        let (file, line) = call.split_once(": in ")?.0.rsplit_once(':')?;
+        Some(Location::without_text(file, line.parse().ok()?))
+    });
+    error.at(location, calls)
+}

@@ -1,0 +1,114 @@
+//! Whose turn it is.
+//!
+//! Of the plugins that have work, the one that has had the least service goes next. A plugin that is idle keeps a
+//! bounded credit, so one that needs little always goes ahead of those that take all they can get. An idle plugin is
+//! in none of these sets, and costs nothing.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+/// The length of a turn, in nanoseconds or fuel.
+pub(super) const TURN: u64 = 32_768;
+
+/// The most that a plugin can save up. It is also the most that one turn can cost, so that a plugin is not passed over
+/// for long because the system took the processor away during its turn.
+const CREDIT: u64 = 8 * TURN;
+
+/// Garbage is in proportion to fuel, and less than this leaves too little to look at.
+const FUEL_WORTH_TIDYING: u64 = 4096;
+
+#[derive(Clone, Copy, Default)]
+struct Account {
+    service: u64,
+    /// Its place among those with the same service, while it is ready.
+    arrival: Option<u64>,
+    alarm: Option<Duration>,
+    untidy_fuel: u64,
+}
+
+/// It knows a plugin by the number of its slot.
+#[derive(Default)]
+pub(super) struct Scheduler {
+    accounts: Vec<Account>,
+    ready: BTreeSet<(u64, u64, u32)>,
+    alarms: BTreeSet<(Duration, u32)>,
+    untidy: BTreeSet<u32>,
+    /// The most service with which any plugin has begun a turn.
+    front: u64,
+    arrivals: u64,
+}
+
+impl Scheduler {
+    /// Gives a slot a fresh account.
+    pub fn reset(&mut self, slot: u32) {
+        self.accounts.resize(self.accounts.len().max(slot as usize + 1), Account::default());
+        self.set_alarm(slot, None);
+        self.untidy.remove(&slot);
+        let account = std::mem::take(&mut self.accounts[slot as usize]);
+        if let Some(arrival) = account.arrival {
+            self.ready.remove(&(account.service, arrival, slot));
+        }
+    }
+
+    pub fn wake(&mut self, slot: u32) {
+        let account = &mut self.accounts[slot as usize];
+        if account.arrival.is_none() {
+            self.arrivals += 1;
+            account.arrival = Some(self.arrivals);
+            account.service = account.service.max(self.front.saturating_sub(CREDIT));
+            self.ready.insert((account.service, self.arrivals, slot));
+        }
+    }
+
+    pub fn has_ready(&self) -> bool {
+        !self.ready.is_empty()
+    }
+
+    /// Waking the slot has no effect until [`Scheduler::end_turn`].
+    pub fn begin_turn(&mut self) -> Option<u32> {
+        let (service, _, slot) = self.ready.pop_first()?;
+        self.front = self.front.max(service);
+        Some(slot)
+    }
+
+    pub fn end_turn(&mut self, slot: u32, cost: u64, fuel: u64) {
+        let account = &mut self.accounts[slot as usize];
+        (account.service, account.arrival) = (account.service + cost.min(CREDIT), None);
+        if account.untidy_fuel < FUEL_WORTH_TIDYING {
+            account.untidy_fuel += fuel;
+            if account.untidy_fuel >= FUEL_WORTH_TIDYING {
+                self.untidy.insert(slot);
+            }
+        }
+    }
+
+    pub fn set_alarm(&mut self, slot: u32, time: Option<Duration>) {
+        let old = std::mem::replace(&mut self.accounts[slot as usize].alarm, time);
+        if old != time {
+            old.map(|old| self.alarms.remove(&(old, slot)));
+            self.alarms.extend(time.map(|time| (time, slot)));
+        }
+    }
+
+    pub fn next_alarm(&self) -> Option<Duration> {
+        self.alarms.first().map(|&(time, _)| time)
+    }
+
+    /// Wakes the slot whose alarm is the most overdue, if there is one.
+    pub fn ring(&mut self, now: Duration) -> bool {
+        let Some(&(_, slot)) = self.alarms.first().filter(|&&(time, _)| time <= now) else { return false };
+        self.set_alarm(slot, None);
+        self.wake(slot);
+        true
+    }
+
+    /// A slot whose heap may be worth collecting.
+    pub fn next_untidy(&self) -> Option<u32> {
+        self.untidy.first().copied()
+    }
+
+    pub fn mark_tidy(&mut self, slot: u32) {
+        self.untidy.remove(&slot);
+        self.accounts[slot as usize].untidy_fuel = 0;
+    }
+}

@@ -1,0 +1,173 @@
+//! The functions that a plugin's script has: `app`, `task` and `lease`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use moonpen_vm::Value;
+
+use super::event::{Event, LEASE_LOST, check_name};
+use super::log::Line;
+use super::permissions::{EMIT, HEAR, LeaseUses, allows_event, refuse};
+use super::tasks::Kind;
+use super::tenant::Tenant;
+use crate::code::ErrorCode;
+use crate::error::Error;
+use crate::gate::Needs;
+use crate::{Capability, Context, Function, HostFunction, HostResult, RegistryBuilder, Risk, Variadic};
+
+/// Longer than any program runs, and short enough to add to a clock.
+const LONGEST_DELAY: Duration = Duration::from_secs(1 << 32);
+
+pub(super) fn register(registry: RegistryBuilder, uses: Arc<LeaseUses>) -> RegistryBuilder {
+    let functions = [
+        HostFunction::new("app.on", on).parameters(["event", "handler"]).description(
+            "Calls handler(payload, sender) for each such event, and returns an id. It needs events.hear.",
+        ),
+        HostFunction::new("app.off", off).parameters(["id_or_event", "handler"]).description(
+            "Removes a handler by its id, or one or all of an event. Returns whether there was any.",
+        ),
+        HostFunction::new("app.emit", emit)
+            .capability(EMIT)
+            .parameters(["event", "payload"])
+            .description("Emits an event with plain data. Returns false if that exceeds the plugin's rate."),
+        HostFunction::new("app.log", log)
+            .description("Logs the values as one line. Returns false if that exceeds the plugin's rate."),
+        HostFunction::new("task.spawn", spawn)
+            .parameters(["body"])
+            .description("Runs a function as a task in the next tick, and returns the task's id."),
+        HostFunction::new("task.delay", delay)
+            .parameters(["seconds", "body"])
+            .description("Runs a function as a task after a delay, and returns the task's id."),
+        HostFunction::new("task.every", every)
+            .parameters(["seconds", "body"])
+            .description("Runs a function as a task at intervals until it is cancelled, and returns its id."),
+        HostFunction::new("task.wait", wait)
+            .parameters(["seconds"])
+            .description("Suspends the running task for that long, and at least until the next tick."),
+        HostFunction::new("task.cancel", cancel)
+            .parameters(["id"])
+            .description("Cancels a task, and returns whether it was unfinished."),
+        HostFunction::new("lease.acquire", move |cx, name: String| acquire(cx, &name, &uses))
+            .parameters(["name"])
+            .description("Takes a lease until it is released or taken away, or raises LEASE_CONFLICT."),
+        HostFunction::new("lease.release", release)
+            .parameters(["name"])
+            .description("Gives a lease back, and returns whether the plugin held it."),
+        HostFunction::new("lease.holds", holds)
+            .parameters(["name"])
+            .description("Whether the plugin holds a lease."),
+    ];
+    let registry = registry
+        .capability(Capability::new(HEAR, "Hear events of the host and of plugins").risk(Risk::Low).scoped())
+        .capability(Capability::new(EMIT, "Emit events to the host and to plugins").risk(Risk::Low).scoped());
+    // They have budgets of their own, which leaves `actions` to the host's functions.
+    functions.into_iter().fold(registry, |registry, function| registry.function(function.actions(0)))
+}
+
+fn tenant<'a>(cx: &'a mut Context) -> Result<&'a Arc<Tenant>, Error> {
+    Ok(&cx.plugin()?.0)
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::InvalidArgument, message)
+}
+
+fn require(cx: &mut Context, function: &str, capability: &str, event: &str) -> Result<(), Error> {
+    check_name("an event", event)?;
+    if allows_event(cx.gate(), capability, event) {
+        Ok(())
+    } else {
+        refuse(cx, function, capability, Some(event))
+    }
+}
+
+fn on(cx: &mut Context, (event, handler): (String, Function)) -> HostResult<i64> {
+    require(cx, "app.on", HEAR, &event)?;
+    Ok(tenant(cx)?.port().add_handler(&event, handler)? as i64)
+}
+
+fn off(cx: &mut Context, (which, handler): (Value, Option<Function>)) -> HostResult<bool> {
+    let mut port = tenant(cx)?.port();
+    let count = port.handlers.len();
+    let was_there = match (&which, which.as_str()) {
+        (&Value::Integer(id), _) => port.handlers.remove(id as u64),
+        (_, Some(event)) => {
+            port.handlers.remove_where(event, |_, own| handler.as_ref().is_none_or(|it| it == own))
+        }
+        _ => return Err(invalid("app.off needs the id that app.on returned, or the name of an event").into()),
+    };
+    drop(port);
+    cx.charge(count as u64)?;
+    Ok(was_there)
+}
+
+fn emit(cx: &mut Context, (name, payload): (String, Option<Value>)) -> HostResult<bool> {
+    require(cx, "app.emit", EMIT, &name)?;
+    if name == LEASE_LOST {
+        return Err(invalid(format!("only the runtime can emit '{LEASE_LOST}'")).into());
+    }
+    let tenant = tenant(cx)?;
+    let mut port = tenant.port();
+    let sender = Some((tenant.id, tenant.name.clone()));
+    let event = Event::new(name, payload.unwrap_or_default(), sender, port.limits.payload)?;
+    Ok(port.emit(event)?)
+}
+
+fn log(cx: &mut Context, values: Variadic<Value>) -> HostResult<bool> {
+    Ok(tenant(cx)?.port().log(|| Line::of_values(&values))?)
+}
+
+fn duration(seconds: f64) -> Result<Duration, Error> {
+    if seconds >= 0.0 {
+        Ok(Duration::from_secs_f64(seconds.abs().min(LONGEST_DELAY.as_secs_f64())))
+    } else {
+        Err(invalid(format!("cannot wait for {seconds} seconds")))
+    }
+}
+
+fn add_task(cx: &mut Context, kind: Kind, body: Function) -> HostResult<i64> {
+    Ok(tenant(cx)?.port().add_task(kind, body.into())? as i64)
+}
+
+fn spawn(cx: &mut Context, body: Function) -> HostResult<i64> {
+    add_task(cx, Kind::Spawned, body)
+}
+
+fn delay(cx: &mut Context, (seconds, body): (f64, Function)) -> HostResult<i64> {
+    add_task(cx, Kind::Delayed(duration(seconds)?), body)
+}
+
+fn every(cx: &mut Context, (seconds, body): (f64, Function)) -> HostResult<i64> {
+    add_task(cx, Kind::Repeating(duration(seconds)?), body)
+}
+
+/// `tasks.lua` wraps this in a function that then yields.
+fn wait(cx: &mut Context, seconds: Option<f64>) -> HostResult<()> {
+    tenant(cx)?.port().tasks.pause = duration(seconds.unwrap_or_default())?;
+    Ok(())
+}
+
+fn cancel(cx: &mut Context, id: i64) -> HostResult<bool> {
+    Ok(tenant(cx)?.port().tasks.cancel(id as u64))
+}
+
+fn acquire(cx: &mut Context, name: &str, uses: &LeaseUses) -> HostResult<()> {
+    // Otherwise a plugin that may do nothing could still keep all others from doing it.
+    if let Some(capability) = uses.missing(cx.gate(), name)? {
+        refuse(cx, "lease.acquire", capability, None)?;
+    }
+    let (line, tenant) = (cx.engine.place(), tenant(cx)?.clone());
+    let needs =
+        Needs { function: "lease.acquire", capability: None, scope: None, actions: 0, lease: Some(name) };
+    tenant.acquire(name).inspect_err(|error| cx.gate().refuse(&line, needs, error))?;
+    tenant.port().holdings.keep_lease(name);
+    Ok(())
+}
+
+fn release(cx: &mut Context, name: String) -> HostResult<bool> {
+    Ok(tenant(cx)?.let_go(&name)?)
+}
+
+fn holds(cx: &mut Context, name: String) -> HostResult<bool> {
+    Ok(tenant(cx)?.port().holdings.has_lease(&name))
+}
