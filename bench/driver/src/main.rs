@@ -7,6 +7,7 @@ mod json;
 mod limits;
 mod options;
 mod packs;
+mod plugins;
 mod redaction;
 mod speed;
 mod start;
@@ -30,6 +31,7 @@ fn main() -> Result<()> {
         Group::Json => json::compare(&runners, &options),
         Group::Files => files::compare(&options),
         Group::Packs => packs::compare(&options),
+        Group::Plugins => plugins::measure(&options),
         Group::Redaction => redaction::compare(&options),
         Group::Start => start::compare(&runners, &options),
         Group::Limits => limits::compare(&runners, &options),

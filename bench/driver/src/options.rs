@@ -51,6 +51,8 @@ pub enum Group {
     Files,
     /// Verifying and opening a pack, against unzipping and hashing it
     Packs,
+    /// The plugin runtime among hostile plugins, idle ones, many events and many loads
+    Plugins,
     /// The speed of redaction
     Redaction,
     /// The time of the command to start and exit
@@ -64,7 +66,7 @@ impl Options {
     pub fn engines(&self) -> Vec<Engine> {
         use Engine::{Hooked, Lua, Luau, LuauNative, Moonpen};
         let able: &[Engine] = match self.group {
-            Group::Files | Group::Packs | Group::Redaction => &[],
+            Group::Files | Group::Packs | Group::Plugins | Group::Redaction => &[],
             Group::Json => &[Moonpen],
             Group::Compile | Group::Start => &[Lua, Moonpen],
             Group::Limits => &[Moonpen, Hooked, Luau],
