@@ -111,6 +111,10 @@ impl Error {
         self.0.value.as_ref()
     }
 
+    pub(crate) fn location(&self) -> Option<&Location> {
+        self.0.location.as_ref()
+    }
+
     /// What kind of error it is.
     pub fn code(&self) -> ErrorCode {
         self.0.code

@@ -57,11 +57,19 @@ fn failure(ending: Ending, traceback: Traceback, gate: &mut Gate) -> Result<Vec<
             location = named_place(&message, &traceback.places).or(location);
             let (library, modules) =
                 (gate.recipe.library.clone(), gate.recipe.modules.clone().unwrap_or_default());
-            let clues =
-                Clues { message: message.clone(), location: location.clone(), globals, library, modules };
-            Error::new(ErrorCode::RuntimeError, message)
-                .with_value(value)
-                .with_help(move || help::for_runtime_error(&clues))
+            let (registry, text, location) =
+                (gate.recipe.registry.clone(), message.clone(), location.clone());
+            Error::new(ErrorCode::RuntimeError, message).with_value(value).with_help(move || {
+                let functions = registry.functions().map(|function| function.name.clone()).collect();
+                help::for_runtime_error(&Clues {
+                    message: text,
+                    location,
+                    globals,
+                    library,
+                    functions,
+                    modules,
+                })
+            })
         }
     };
     Err(error.at(location, traceback.lines))

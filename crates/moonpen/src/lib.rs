@@ -16,6 +16,7 @@
 #![forbid(unsafe_code)]
 
 mod audit;
+mod auditing;
 mod builder;
 mod call;
 mod canceller;
@@ -39,16 +40,18 @@ pub mod plugins;
 mod program;
 mod provenance;
 mod redaction;
+mod repair;
 mod sandbox;
 mod source;
 #[cfg(feature = "storage")]
 mod storage;
+mod stubs;
 mod template;
 mod waiting;
 
-pub use audit::{Activity, Record, RecordKind, Summary};
 #[doc(hidden)]
-pub use audit::{Event, Place, Recorder};
+pub use audit::Event;
+pub use audit::{Activity, Record, RecordKind, Summary, Telemetry};
 pub use builder::Builder;
 pub use call::Call;
 pub use canceller::Canceller;
@@ -77,6 +80,7 @@ pub use provenance::{
     Validation,
 };
 pub use redaction::Redactor;
+pub use repair::{ListedLine, Repair};
 pub use sandbox::{Sandbox, Step};
 pub use source::Source;
 #[cfg(feature = "storage")]
@@ -87,6 +91,7 @@ pub use template::Template;
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/library.md")]
+#[doc = include_str!("../../../docs/audit.md")]
 #[cfg_attr(feature = "packs", doc = include_str!("../../../docs/packs.md"))]
 #[cfg_attr(feature = "storage", doc = include_str!("../../../docs/capabilities.md"))]
 #[cfg_attr(feature = "plugins", doc = include_str!("../../../docs/plugins.md"))]

@@ -56,7 +56,7 @@ impl Location {
         if let Text::Compiled(program) = &self.text { Some(program) } else { None }
     }
 
-    fn source(&self) -> &[u8] {
+    pub fn source(&self) -> &[u8] {
         match &self.text {
             Text::Compiled(program) => program.source(),
             Text::Plain(text) => text,
@@ -70,7 +70,7 @@ impl Location {
 
     pub fn source_line(&self) -> Option<SourceLine> {
         let source = self.source();
-        let line = find_line(source, self.line)?;
+        let line = lines(source).nth(self.line.saturating_sub(1) as usize)?;
         let indented = line.end - source[line.clone()].trim_ascii_start().len();
         let span = self.span.clone().filter(|span| span.start <= line.end && span.end >= line.start);
         let span = span.unwrap_or(indented..line.end);
@@ -98,12 +98,13 @@ pub(crate) fn file_of(chunk_name: &[u8]) -> String {
 }
 
 /// Counts lines as Lua does: `\n`, `\r`, `\r\n` and `\n\r` each end one.
-fn find_line(source: &[u8], number: u32) -> Option<Range<usize>> {
-    let end_from = |start: usize| source[start..].find_byteset(b"\r\n").map(|length| start + length);
-    let mut start = 0;
-    for _ in 1..number {
-        let end = end_from(start)?;
-        start = end + if matches!(source.get(end..end + 2), Some(b"\r\n" | b"\n\r")) { 2 } else { 1 };
-    }
-    Some(start..end_from(start).unwrap_or(source.len()))
+pub(crate) fn lines(source: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let line_from = |start: usize| {
+        start..source[start..].find_byteset(b"\r\n").map_or(source.len(), |length| start + length)
+    };
+    std::iter::successors(Some(line_from(0)), move |line| match source[line.end..] {
+        [] => None,
+        [b'\r', b'\n', ..] | [b'\n', b'\r', ..] => Some(line_from(line.end + 2)),
+        _ => Some(line_from(line.end + 1)),
+    })
 }

@@ -153,7 +153,7 @@ impl Sandbox {
         if gate.captured.len() > limits.output {
             gate.captured = Vec::new();
         }
-        gate.audit.start(&call);
+        gate.audit.start(&call.0.target);
         engine.start_call(limits.budgets());
         self.run.start(engine, call.0);
     }

@@ -6,7 +6,7 @@ use crate::error::Error;
 
 /// The line of a script that is running.
 #[derive(Clone, Copy, Debug)]
-pub struct Place<'a> {
+pub(crate) struct Place<'a> {
     /// The chunk's name as the compiler has it, with its `@` or `=`.
     pub chunk: &'a [u8],
     /// The line, from 1.
@@ -21,8 +21,14 @@ pub enum Event<'a> {
     Get { target: Option<&'a Value>, key: &'a Value, value: &'a Value },
     /// A write to the same.
     Set { target: Option<&'a Value>, key: &'a Value, value: &'a Value },
-    /// A call that was admitted.
-    Call { function: &'a str, capability: Option<&'a str>, scope: Option<&'a str>, arguments: &'a [Value] },
+    /// A call that was admitted. `parameters` names its arguments, as far as they have names.
+    Call {
+        function: &'a str,
+        capability: Option<&'a str>,
+        scope: Option<&'a str>,
+        parameters: &'a [&'a str],
+        arguments: &'a [Value],
+    },
     /// How that call ended.
     Result { function: &'a str, result: Result<&'a [Value], &'a Error> },
     /// A rule decided for a value. `action` is its name in the manual, such as `block`.

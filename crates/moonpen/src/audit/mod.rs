@@ -1,14 +1,20 @@
 //! The audit trail and the activity record, which are one stream of records: denials always, the rest on request.
 
 mod activity;
+mod description;
 mod event;
 mod notation;
 mod record;
 mod recorder;
+mod references;
+mod script;
 mod summary;
+mod telemetry;
 
 pub use activity::Activity;
-pub use event::{Event, Place};
+pub use event::Event;
+pub(crate) use event::Place;
 pub use record::{Record, RecordKind};
-pub use recorder::Recorder;
+pub(crate) use recorder::Recorder;
 pub use summary::Summary;
+pub use telemetry::Telemetry;

@@ -8,13 +8,13 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::mem;
 
-use moonpen_vm::Value;
+use moonpen_vm::Target;
 
 use super::activity::Activity;
+use super::description::{Describer, Memory};
 use super::event::{Event, Place};
 use super::record::{Record, RecordKind};
-use super::summary::{Copier, LONGEST_TEXT, Summary};
-use crate::call::Call;
+use super::script::Script;
 use crate::code::ErrorCode;
 use crate::error::Error;
 use crate::location::file_of;
@@ -24,17 +24,15 @@ use crate::redaction::Redactor;
 /// After this many denials, only those of a new kind are recorded, and at most as many again.
 const MOST_DENIALS: usize = 1000;
 
-const MOST_VALUES: usize = 16;
-
 /// A sandbox's record. It allocates nothing until there is something to record.
-pub struct Recorder {
-    activity: Activity,
-    /// What hides the secrets.
+pub(crate) struct Recorder {
+    pub activity: Activity,
     pub redactor: Redactor,
     /// How many denials there have been in this call, recorded or not.
     pub denials: u64,
     /// The hash of the bundle that the sandbox was built for.
     pub bundle: Option<Hash>,
+    script: Option<Script>,
     trail: Option<Box<Trail>>,
 }
 
@@ -43,6 +41,7 @@ struct Trail {
     waiting: Vec<Record>,
     last_number: u64,
     room: Room,
+    memory: Memory,
     sink_error: Option<io::Error>,
     hasher: RandomState,
 }
@@ -59,21 +58,28 @@ struct Room {
 
 impl Default for Recorder {
     fn default() -> Recorder {
-        Recorder::new(Activity::denials_only(), Redactor::new())
+        let (activity, redactor) = (Activity::denials_only(), Redactor::new());
+        Recorder { activity, redactor, denials: 0, bundle: None, script: None, trail: None }
     }
 }
 
 /// A clone has the settings and none of the records, as a fork should.
 impl Clone for Recorder {
     fn clone(&self) -> Recorder {
-        Recorder { bundle: self.bundle, ..Recorder::new(self.activity.clone(), self.redactor.clone()) }
+        let (activity, redactor, script) =
+            (self.activity.clone(), self.redactor.clone(), self.script.clone());
+        Recorder { activity, redactor, denials: 0, bundle: self.bundle, script, trail: None }
     }
 }
 
 impl Recorder {
-    /// One with no records yet.
-    pub fn new(activity: Activity, redactor: Redactor) -> Recorder {
-        Recorder { activity, redactor, denials: 0, bundle: None, trail: None }
+    pub fn hash(&self) -> Option<Hash> {
+        self.bundle.or_else(|| self.script.as_ref().map(Script::hash))
+    }
+
+    /// Notes that the heap has been replaced, so that no new value passes for an old one.
+    pub fn forget_heap(&mut self) {
+        self.trail.iter_mut().for_each(|trail| trail.memory.references.forget_heap());
     }
 
     /// Whether anything but denials is recorded. Ask before making any other event.
@@ -89,13 +95,19 @@ impl Recorder {
 
     /// Notes that the host begins a call.
     #[inline]
-    pub fn start(&mut self, _call: &Call) {
+    pub fn start(&mut self, target: &Target) {
         self.denials = 0;
-        if self.trail.is_some() || self.is_on() {
+        if self.trail.is_some() {
             self.renew_stream();
-            if self.is_on() && self.has_room(None) {
-                self.emit(Record::new(RecordKind::Start));
-            }
+        }
+        if let Target::Run(chunk) | Target::Load(chunk) = target
+            && self.bundle.is_none()
+            && !self.script.as_ref().is_some_and(|script| script.is(chunk))
+        {
+            self.script = Some(Script::new(chunk));
+        }
+        if self.is_on() && self.has_room(None) {
+            self.emit(Record::new(RecordKind::Start));
         }
     }
 
@@ -108,8 +120,9 @@ impl Recorder {
         };
         self.denials += u64::from(denial.is_some());
         if self.has_room(denial) {
-            let file = place.map(|place| self.text(file_of(place.chunk)));
-            let record = self.describe(event);
+            let mut describer = self.describer();
+            let file = place.map(|place| describer.text(file_of(place.chunk)));
+            let record = describer.describe(event);
             self.emit(Record { file, line: place.map(|place| place.line), ..record });
         }
     }
@@ -132,8 +145,9 @@ impl Recorder {
     fn end_trail(&mut self, error: Option<&Error>) -> Result<(), Error> {
         self.renew_stream();
         if self.is_on() && (self.activity.has_sink() || self.has_room(None)) {
-            let file = error.and_then(Error::file).map(|file| self.text(file));
-            let record = self.failure(Record::new(RecordKind::End), error);
+            let describer = self.describer();
+            let file = error.and_then(Error::file).map(|file| describer.text(file));
+            let record = describer.failure(Record::new(RecordKind::End), error);
             self.emit(Record { file, line: error.and_then(Error::line), ..record });
         }
         self.trail().sink_error.take().map_or(Ok(()), |error| {
@@ -180,9 +194,10 @@ impl Recorder {
     }
 
     fn emit(&mut self, mut record: Record) {
+        record.hash = self.hash();
         let trail = self.trail.get_or_insert_default();
         trail.last_number += 1;
-        (record.number, record.hash) = (trail.last_number, self.bundle);
+        record.number = trail.last_number;
         if trail.sink_error.is_none() {
             match self.activity.send(&record) {
                 Some(result) => trail.sink_error = result.err(),
@@ -191,87 +206,13 @@ impl Recorder {
         }
     }
 
-    fn describe(&mut self, event: Event) -> Record {
-        match event {
-            Event::Get { target, key, value } => self.access(RecordKind::Get, target, key, value),
-            Event::Set { target, key, value } => self.access(RecordKind::Set, target, key, value),
-            Event::Call { function, capability, scope, arguments } => {
-                let record = self.request(RecordKind::Call, function, capability, scope);
-                self.with_values(record, None, arguments)
-            }
-            Event::Result { function, result } => {
-                let record =
-                    self.failure(self.request(RecordKind::Result, function, None, None), result.err());
-                self.with_values(record, None, result.unwrap_or_default())
-            }
-            Event::Rule { rule, action, value } => Record {
-                rule: Some(rule),
-                action: Some(action.into()),
-                // Its key is not known here, so it might be a private field's.
-                values: vec![self.outline(value)],
-                ..Record::new(RecordKind::Rule)
-            },
-            Event::Denial { function, capability, scope, error } => {
-                self.failure(self.request(RecordKind::Denial, function, capability, scope), Some(error))
-            }
+    fn describer(&mut self) -> Describer<'_> {
+        let Trail { memory, last_number, .. } = &mut **self.trail.get_or_insert_default();
+        Describer {
+            redactor: &self.redactor,
+            has_values: self.activity.has_values,
+            memory,
+            number: *last_number + 1,
         }
-    }
-
-    fn access(&mut self, event: RecordKind, target: Option<&Value>, key: &Value, value: &Value) -> Record {
-        let mut record = Record { target: target.map(|target| self.outline(target)), ..Record::new(event) };
-        match key {
-            Value::String(name) => record.name = Some(self.text(name)),
-            _ => {
-                record.key =
-                    self.with_values(Record::new(event), None, std::slice::from_ref(key)).values.pop()
-            }
-        }
-        self.with_values(record, Some(key), std::slice::from_ref(value))
-    }
-
-    fn request(
-        &self,
-        event: RecordKind,
-        function: &str,
-        capability: Option<&str>,
-        scope: Option<&str>,
-    ) -> Record {
-        let (capability, scope) = (capability.map(Into::into), scope.map(|scope| self.text(scope)));
-        Record { name: Some(self.text(function)), capability, scope, ..Record::new(event) }
-    }
-
-    fn failure(&self, record: Record, error: Option<&Error>) -> Record {
-        let Some(error) = error else { return record };
-        let has_message = self.activity.has_values || record.event == RecordKind::Denial;
-        let message = has_message.then(|| self.text(error.message()));
-        Record { code: Some(error.code()), budget: error.budget(), message, ..record }
-    }
-
-    /// Each value is private if the one before it names a private field, as in `storage.set("password", x)`.
-    fn with_values<'a>(
-        &mut self,
-        mut record: Record,
-        mut key: Option<&'a Value>,
-        values: &'a [Value],
-    ) -> Record {
-        record.values = values.iter().take(MOST_VALUES).map(|value| self.outline(value)).collect();
-        record.dropped = (values.len() > MOST_VALUES).then(|| (values.len() - MOST_VALUES) as u64);
-        if self.activity.has_values {
-            let mut copier = Copier::new(&self.redactor);
-            for (summary, value) in record.values.iter_mut().zip(values) {
-                let is_private = key.replace(value).is_some_and(|key| self.redactor.is_private_key(key));
-                summary.value =
-                    (summary.id.is_none() && *value != Value::Nil).then(|| copier.copy(value, is_private));
-            }
-        }
-        record
-    }
-
-    fn outline(&mut self, value: &Value) -> Summary {
-        Summary::outline(value)
-    }
-
-    fn text(&self, text: impl AsRef<[u8]>) -> String {
-        self.redactor.excerpt(text, LONGEST_TEXT)
     }
 }

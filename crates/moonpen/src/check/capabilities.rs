@@ -26,8 +26,8 @@ pub(super) fn needs(function: &str, arguments: Option<[Argument; 2]>, surface: &
     }
     match (function, arguments.unwrap_or([Computed; 2])) {
         ("io.open", [_, Absent]) | ("io.lines" | "io.input", [Literal(_), _]) => vec![certain("fs.read")],
-        ("io.open", [_, Literal(mode)]) if mode.contains(&b'+') => {
-            vec![certain("fs.write"), possible("fs.read")]
+        ("io.open", [_, Literal([b'r' | b'a', b'+', ..])]) => {
+            vec![certain("fs.write"), certain("fs.read")]
         }
         ("io.open", [_, Literal([b'r', ..])]) => vec![certain("fs.read")],
         ("io.open", [_, Literal(_)]) | ("io.output", [Literal(_), _]) => vec![certain("fs.write")],

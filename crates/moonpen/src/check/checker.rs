@@ -13,6 +13,7 @@ use super::surface::Surface;
 use super::uses::Uses;
 use crate::builder::Builder;
 use crate::error::Error;
+use crate::gate::{Registry, split};
 use crate::help::{self, Clues};
 use crate::limits::Limits;
 use crate::location::{Location, file_of};
@@ -38,6 +39,7 @@ const MOST_MODULES: usize = 1000;
 #[must_use]
 pub struct Checker {
     library: Library,
+    registry: Registry,
     globals: Vec<String>,
     declared: Option<Vec<String>>,
     modules: Arc<Modules>,
@@ -65,6 +67,11 @@ impl Checker {
     /// Sets which standard functions there are.
     pub fn library(self, library: Library) -> Checker {
         Checker { library, ..self }
+    }
+
+    /// Sets the host's functions and capabilities.
+    pub fn registry(self, registry: &Registry) -> Checker {
+        Checker { registry: registry.clone(), ..self }
     }
 
     /// Names a global that the host will set.
@@ -99,7 +106,7 @@ impl Checker {
 
     /// Checks all Lua files of a bundle against its manifest, and sets its validation status.
     pub fn check_bundle(&self, bundle: &mut Bundle) -> CheckReport {
-        let surface = Surface::new(&self.library, &self.globals);
+        let surface = Surface::new(&self.library, &bundle.registry(&self.registry), &self.globals);
         let (mut files, mut findings) = (Vec::new(), Vec::new());
         for source in bundle.sources() {
             match source.and_then(|source| File::read(&source, &surface)) {
@@ -120,6 +127,14 @@ impl Checker {
         additions.is_incomplete |= misses_module || !findings.is_empty();
 
         let declared = self.declarations(bundle.manifest());
+        let known = self.registry.capabilities().map(|capability| &*capability.name);
+        if let Some(Err(error)) = bundle.manifest().map(|manifest| manifest.check_capabilities(known)) {
+            findings.push(Finding::of_error(
+                FindingKind::InvalidManifest,
+                &error,
+                &bundle.provenance().source,
+            ));
+        }
         for file in &files {
             findings.extend(file.undeclared(declared.as_deref()));
         }
@@ -148,9 +163,7 @@ impl Checker {
 
     fn declarations<'a>(&'a self, manifest: Option<&'a Manifest>) -> Option<Vec<Declaration<'a>>> {
         let Some(manifest) = manifest else {
-            let parts =
-                |spec: &'a String| spec.split_once('=').map_or((&**spec, None), |(a, b)| (a, Some(b)));
-            let specs = self.declared.as_ref()?.iter().map(parts);
+            let specs = self.declared.as_ref()?.iter().map(|spec| split(spec));
             return Some(
                 specs.map(|(capability, scope)| Declaration { capability, scope, line: None }).collect(),
             );
@@ -201,6 +214,12 @@ impl Checker {
             location: Some(Location::in_program(&file.program.0, line)),
             globals: surface.members.keys().filter_map(|name| Some(name.split('.').next()?.into())).collect(),
             library: self.library.clone(),
+            functions: surface
+                .members
+                .keys()
+                .filter(|name| !self.library.names().any(|own| own == *name))
+                .cloned()
+                .collect(),
             modules: self.modules.clone(),
         };
         let (kind, message, help) = match name.rsplit_once('.') {
@@ -286,7 +305,9 @@ fn unused<'a>(
             .filter(|(path, own)| own.is_searched && (path.is_empty() || surface.is_table(path)));
         possible.extend(wholes.flat_map(|(table, _)| needs_within(table, surface)));
     }
-    let unused = declared.iter().filter(|own| !possible.contains(own.capability));
+    let unused = declared
+        .iter()
+        .filter(|own| surface.traceable.contains(own.capability) && !possible.contains(own.capability));
     let finding = |own: &Declaration| Finding {
         severity: Severity::Warning,
         kind: FindingKind::UnusedCapability,

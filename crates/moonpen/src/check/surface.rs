@@ -4,18 +4,34 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use moonpen_vm::Library;
 
+use crate::gate::Registry;
+
 #[derive(Default)]
 pub(super) struct Surface {
     /// The full name of each function and value, with the capability that it needs.
     pub members: BTreeMap<String, Option<String>>,
     /// The tables whose members are all known.
     tables: BTreeSet<String>,
+    /// The capabilities that cannot be used without naming a function that needs them.
+    pub traceable: BTreeSet<String>,
 }
 
 impl Surface {
-    pub fn new(library: &Library, globals: &[String]) -> Surface {
+    pub fn new(library: &Library, registry: &Registry, globals: &[String]) -> Surface {
         let mut surface = Surface::default();
         library.names().for_each(|name| surface.add(name, None));
+        let built_in = Registry::default();
+        let is_optional = |name: &str| built_in.functions().any(|function| function.name == name);
+        for function in registry.functions() {
+            if !is_optional(&function.name) || surface.members.contains_key(&function.name) {
+                surface.add(&function.name, function.capability.as_deref());
+            }
+        }
+        surface.traceable.extend(built_in.capabilities().map(|capability| capability.name.clone()));
+        surface.traceable.extend(registry.functions().filter_map(|function| function.capability.clone()));
+        for member in registry.classes().flat_map(|class| class.methods.iter().chain(&class.operators)) {
+            member.capability.iter().for_each(|capability| _ = surface.traceable.remove(capability));
+        }
         globals.iter().for_each(|name| surface.add(name, None));
         surface
     }

@@ -212,8 +212,10 @@ fn check_scope(engine: &mut Engine, function: &HostFunction, values: &[Value]) -
         gate_of(engine).check_grant(needs).map_err(|error| refused(engine, needs, error))?;
     }
     if gate_of(engine).audit.is_on() {
+        let names = function.signature.parameters.iter().map(|parameter| &*parameter.name);
+        let parameters = &Vec::from_iter(std::iter::repeat_n("self", function.receivers()).chain(names));
         let Needs { function, capability, scope, .. } = needs;
-        record(engine, Event::Call { function, capability, scope, arguments: values });
+        record(engine, Event::Call { function, capability, scope, parameters, arguments: values });
     }
     Ok(())
 }

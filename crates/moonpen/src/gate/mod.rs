@@ -172,7 +172,7 @@ impl Gate {
         let Needs { function, capability, scope, .. } = needs;
         self.check(needs).inspect_err(|error| self.refuse(line, needs, error))?;
         if self.audit.is_on() {
-            self.record(line, Event::Call { function, capability, scope, arguments });
+            self.record(line, Event::Call { function, capability, scope, parameters: &[], arguments });
         }
         Ok(())
     }

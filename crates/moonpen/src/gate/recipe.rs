@@ -90,6 +90,7 @@ pub(crate) fn install(engine: &mut Engine) {
 pub(crate) fn renew(engine: &mut Engine) {
     let gate = gate_of(engine);
     gate.files.close_all();
+    gate.audit.forget_heap();
     let stand_in = Gate { recipe: gate.recipe.clone(), seed: gate.seed, ..Gate::default() };
     let mut fresh = engine_for(Box::new(stand_in));
     install(&mut fresh.engine());

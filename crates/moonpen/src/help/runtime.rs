@@ -18,6 +18,9 @@ const MOST_STRINGS: usize = 8000;
 /// The largest module that is compiled again for the sake of advice, and the most source that is searched.
 const MOST_SOURCE: usize = 1 << 20;
 
+/// The most members of a host's table that are listed.
+const MOST_LISTED: usize = 20;
+
 const NO_MODULES: &str =
     "this sandbox has no modules; give it a folder with `--modules` (`Builder::module_dir` in the library)";
 
@@ -27,6 +30,8 @@ pub(crate) struct Clues {
     pub location: Option<Location>,
     pub globals: Vec<String>,
     pub library: Library,
+    /// The full names of the host's functions.
+    pub functions: Vec<String>,
     pub modules: Arc<Modules>,
 }
 
@@ -88,8 +93,10 @@ fn for_absent(name: &str, library: &Library) -> Option<String> {
 
 pub(crate) fn for_global(name: &str, clues: &Clues) -> Option<String> {
     let globals = clues.globals.iter().map(String::as_str);
+    let full_names =
+        clues.library.names().map(|full| full as &str).chain(clues.functions.iter().map(String::as_str));
     let member =
-        || clues.library.names().find(|full| full.split_once('.').is_some_and(|(_, own)| own == name));
+        || full_names.into_iter().find(|full| full.rsplit_once('.').is_some_and(|(_, own)| own == name));
     if name == "input" {
         return Some("`input` is set by `--input FILE` (`Call::json_global` in the library)".into());
     }
@@ -122,7 +129,16 @@ fn owner_of(field: &str, clues: &Clues) -> Option<String> {
 }
 
 pub(crate) fn for_member(owner: &str, name: &str, clues: &Clues) -> Option<String> {
+    let tables = clues.functions.iter().filter_map(|full| full.rsplit_once('.'));
+    let hosts = tables.filter(|(table, _)| *table == owner || table.rsplit('.').next() == Some(owner));
+    let hosts: Vec<_> = hosts.map(|(_, member)| member).filter(|&member| member != name).collect();
+    if let Some(found) = nearest(name, hosts.iter().copied()) {
+        return Some(format!("did you mean `{owner}.{found}`?"));
+    }
     if members(&Library::standard(), owner).next().is_none() {
+        if !hosts.is_empty() {
+            return Some(format!("`{owner}` has `{}`", hosts[..hosts.len().min(MOST_LISTED)].join("`, `")));
+        }
         return suggest(name, own_names(clues));
     }
     let withheld = || (owner == "debug").then(|| format!("a sandbox has no `debug.{name}`"));

@@ -100,7 +100,7 @@ impl Redactor {
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
         match self.spans(text.as_bytes()) {
             spans if spans.is_empty() => Cow::Borrowed(text),
-            spans => Cow::Owned(hide(text.as_bytes(), &spans, 0..text.len())),
+            spans => Cow::Owned(show(text.as_bytes(), &spans, 0, usize::MAX)),
         }
     }
 
@@ -115,7 +115,7 @@ impl Redactor {
         let text = text.as_ref();
         let longest = self.secrets.as_ref().map_or(0, |secrets| secrets.longest());
         let seen = &text[..text.len().min(most.saturating_add(LOOKAHEAD.max(longest)))];
-        hide(text, &self.spans(seen), 0..most.min(text.len()))
+        show(text, &self.spans(seen), 0, most)
     }
 
     pub(crate) fn add_secret(&mut self, value: &[u8]) {
@@ -124,9 +124,21 @@ impl Redactor {
         }
     }
 
+    pub(crate) fn with_marks_of(mut self, other: &Redactor) -> Redactor {
+        other.secrets.iter().flat_map(|secrets| secrets.forms()).for_each(|form| self.add_secret(form));
+        if let Some(names) = &other.private_fields {
+            Arc::make_mut(self.private_fields.get_or_insert_default()).extend(names.iter().cloned());
+        }
+        self
+    }
+
+    pub(crate) fn is_private(&self, name: &[u8]) -> bool {
+        self.privacy(name).is_some()
+    }
+
     /// Whether what a table holds under this key is to be hidden.
     pub(crate) fn is_private_key(&self, key: &Value) -> bool {
-        key.as_bytes().is_some_and(|name| self.privacy(name).is_some())
+        key.as_bytes().is_some_and(|name| self.is_private(name))
     }
 
     /// What is to be hidden, in order and without overlaps.
@@ -156,22 +168,30 @@ impl Redactor {
     }
 }
 
-/// One part of a text, less the spans, and with `...` if the text goes on.
-pub(crate) fn hide(text: &[u8], spans: &[Range<usize>], part: Range<usize>) -> String {
-    let inside_character = text[part.end..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
-    let (mut at, end) = (part.start, part.end + inside_character);
-    let mut shown = Vec::with_capacity(part.len());
-    let later = &spans[spans.partition_point(|span| span.end <= part.start)..];
-    for span in later.iter().take_while(|span| span.start < end) {
-        shown.extend_from_slice(&text[at..span.start.max(at)]);
-        shown.extend_from_slice(HIDDEN.as_bytes());
+/// About `most` bytes of a text from `start` on, less the spans, and with `...` if it goes on.
+pub(crate) fn show(text: &[u8], spans: &[Range<usize>], start: usize, most: usize) -> String {
+    let whole = |at: usize| at + text[at..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
+    let (mut at, mut end) = (whole(start), whole(text.len().min(start.saturating_add(most))));
+    let mut shown = String::with_capacity(end - start);
+    for span in &spans[spans.partition_point(|span| span.end <= at)..] {
+        if span.start >= end {
+            break;
+        }
+        shown += &text[at..span.start.max(at)].to_str_lossy();
+        shown += HIDDEN;
         at = span.end;
     }
-    shown.extend_from_slice(&text[at.min(end)..end]);
-    if at.max(end) < text.len() {
-        shown.extend_from_slice(b"...");
+    shown += &text[at.min(end)..end].to_str_lossy();
+    // What stands in for a secret or a stray byte may be longer than it was.
+    let room = most.saturating_add(2 * HIDDEN.len());
+    if shown.len() > room {
+        shown.truncate(shown.floor_char_boundary(room));
+        (at, end) = (0, 0);
     }
-    String::from_utf8(shown).unwrap_or_else(|error| error.as_bytes().to_str_lossy().into_owned())
+    if at.max(end) < text.len() {
+        shown += "...";
+    }
+    shown
 }
 
 fn is_word(byte: &u8) -> bool {

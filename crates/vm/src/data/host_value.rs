@@ -51,6 +51,12 @@ impl HostValue {
         (&*self.0 as &dyn Any).downcast_ref()
     }
 
+    /// A reference that tells whether it still lives, without keeping it alive.
+    #[doc(hidden)]
+    pub fn downgrade(&self) -> std::sync::Weak<dyn Hosted> {
+        Arc::downgrade(&self.0)
+    }
+
     /// Whether it has no clones.
     #[doc(hidden)]
     pub fn is_unique(&self) -> bool {
