@@ -8,8 +8,15 @@ use moonpen::{Budget, Builder, Call, Error, ErrorCode, Limits, Sandbox, Slice, S
 use crate::memory::within;
 
 /// Without limits on time, a finding repeats, and work that is not charged shows as a timeout.
-const LIMITS: Limits =
-    Limits { fuel: None, time: None, wall: None, memory: 1 << 20, output: 1 << 16, source: 1 << 18 };
+const LIMITS: Limits = Limits {
+    fuel: None,
+    time: None,
+    wall: None,
+    memory: 1 << 20,
+    output: 1 << 16,
+    source: 1 << 18,
+    actions: None,
+};
 
 /// By the engine's own account, garbage included. Between two safe points it takes a few 64 KiB without asking.
 const MOST_IN_USE: usize = LIMITS.memory * 5 / 4 + (256 << 10);

@@ -8,6 +8,7 @@ use moonpen::{
 };
 
 use crate::escape::escape;
+use crate::failure::invalid;
 use crate::trust;
 
 /// A script, a folder, or a pack whose signer is in `trust` or else in the user's store.
@@ -101,7 +102,7 @@ fn grant_for(
 /// An answer is for this folder, not for whichever has that name where a later run starts.
 fn full_path(folder: &str) -> Result<String, Error> {
     let path = path::absolute(folder).ok().filter(|path| path.is_dir());
-    let missing = || Error::new(ErrorCode::InvalidArgument, format!("there is no folder {folder}"));
+    let missing = || invalid(format!("there is no folder {folder}"));
     Ok(path.ok_or_else(missing)?.to_string_lossy().into())
 }
 

@@ -5,8 +5,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use moonpen::{Bundle, CONTRACT, Capability, Error, ErrorCode, Pack, Registry, RegistryBuilder, SecretKey};
+use moonpen::{Bundle, CONTRACT, Capability, Error, Pack, Registry, RegistryBuilder, SecretKey};
 
+use crate::failure::invalid;
 use crate::trust;
 
 const FIRST_SCRIPT: &str = "local name = ... or \"world\"\nprint(\"Hello, \" .. name .. \"!\")\n";
@@ -80,10 +81,8 @@ impl Host {
 pub fn run(command: &Command) -> Result<String, Error> {
     match command {
         Command::New { folder, author } => {
-            start(folder, author).map_err(|error| {
-                let message = format!("cannot start a pack in {}: {error}", folder.display());
-                Error::new(ErrorCode::InvalidArgument, message)
-            })?;
+            start(folder, author)
+                .map_err(|error| invalid(format!("cannot start a pack in {}: {error}", folder.display())))?;
             Ok(format!("started {}\n", Bundle::folder(folder)?.provenance()))
         }
         Command::Keygen { name } => {

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use clap::Subcommand;
-use moonpen::{ConsentStore, Error, ErrorCode, ListedKey, PublicKey, TrustStore};
+use moonpen::{ConsentStore, Error, ListedKey, PublicKey, TrustStore};
+
+use crate::failure::invalid;
 
 #[derive(clap::Args)]
 pub struct Command {
@@ -104,7 +106,7 @@ pub fn load(option: Option<&Path>) -> Result<TrustStore, Error> {
 pub fn home() -> Result<PathBuf, Error> {
     let chosen = std::env::var_os("MOONPEN_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let home = chosen.or_else(|| Some(dirs::config_dir()?.join("moonpen")));
-    home.ok_or_else(|| invalid("this user has no home folder; set MOONPEN_HOME".into()))
+    home.ok_or_else(|| invalid("this user has no home folder; set MOONPEN_HOME"))
 }
 
 fn users_store() -> Result<PathBuf, Error> {
@@ -122,8 +124,4 @@ pub fn storage_file(pack: &str) -> Result<PathBuf, Error> {
         .map_err(|error| invalid(format!("cannot make {}: {error}", folder.display())))?;
     let name = pack.chars().map(|character| if character.is_ascii_alphanumeric() { character } else { '-' });
     Ok(folder.join(format!("pack-{}.db", String::from_iter(name.take(64)))))
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorCode::InvalidArgument, message)
 }

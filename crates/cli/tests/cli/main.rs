@@ -3,6 +3,7 @@
 mod capabilities;
 mod check;
 mod grants;
+mod packs;
 mod repl;
 mod report;
 mod run;

@@ -20,7 +20,7 @@ use crate::error::Error;
 use crate::limits::Limits;
 use crate::source::file_name;
 use crate::{
-    Budget, Builder, Bundle, Call, ErrorCode, Function, Owner, Registry, Sandbox, Source, Storage, TableRef,
+    Budget, Builder, Bundle, Call, ErrorCode, Function, Registry, Sandbox, Source, Storage, TableRef,
 };
 
 /// What all plugins of a runtime have in common.
@@ -62,9 +62,7 @@ impl Assembly {
         for configure in self.configure.iter().chain(&plugin.configure) {
             builder = configure(builder)?;
         }
-        let signer = plugin.bundle.provenance().signer;
-        let owner =
-            signer.map_or_else(|| Owner::unsigned(&plugin.name), |key| Owner::signed(&plugin.name, key.0));
+        let owner = plugin.bundle.provenance().owner(&plugin.name);
         builder = builder.registry(&self.registry).storage_owner(owner.clone());
         for grant in &plugin.grants {
             builder = match (&**grant, &self.storage) {

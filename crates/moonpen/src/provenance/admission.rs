@@ -26,6 +26,7 @@ impl Builder {
     ///
     /// Under a manifest, each limit is the lower of the host's and the manifest's, and of the grants only what the
     /// manifest asks for is left. A contract version or a capability that the host lacks is `INVALID_MANIFEST`.
+    /// Unless the host has named an owner, storage is private to the manifest's name and the signer.
     pub fn build_for(mut self, bundle: &Bundle) -> Result<Sandbox, Error> {
         if let Some(manifest) = bundle.manifest() {
             let recipe = &mut self.gate.recipe;
@@ -37,6 +38,10 @@ impl Builder {
             self.gate.recipe.modules_mut().bundled = bundle.files.clone();
             let registry = bundle.registry(&self.gate.recipe.registry);
             self = self.registry(&registry);
+        }
+        #[cfg(feature = "storage")]
+        if let Some(name) = bundle.manifest().and_then(|manifest| manifest.name.as_ref()) {
+            self.gate.recipe.surroundings.owner.get_or_insert_with(|| bundle.provenance.owner(name));
         }
         self.gate.audit.bundle = Some(bundle.provenance.hash);
         self.gate.recipe.provenance = Some(bundle.provenance.clone());
@@ -72,6 +77,12 @@ impl Sandbox {
 }
 
 impl Provenance {
+    /// Whose data it reaches in a storage file under a name: only code with the same signer shares that.
+    #[cfg(feature = "storage")]
+    pub(crate) fn owner(&self, name: &str) -> crate::Owner {
+        self.signer.map_or_else(|| crate::Owner::unsigned(name), |key| crate::Owner::signed(name, key.0))
+    }
+
     /// Passes a grant that is made after the sandbox was built, unless it gives more than the manifest asks for.
     pub(crate) fn admit(&self, grant: &str) -> Result<(), Error> {
         let is_asked_for = |request: &Request| request.narrower(grant) == Some(Narrower::Grant);
@@ -114,7 +125,10 @@ impl Manifest {
     }
 
     /// Gives `INVALID_MANIFEST`, with the line and the nearest name, if it asks for a capability that is not known.
-    pub fn check_capabilities<'a>(&self, known: impl IntoIterator<Item = &'a str>) -> Result<(), Error> {
+    pub(crate) fn check_capabilities<'a>(
+        &self,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Result<(), Error> {
         let known: Vec<_> = known.into_iter().collect();
         match self.capabilities.iter().find(|request| !known.contains(&&*request.capability)) {
             Some(request) => {
