@@ -33,7 +33,9 @@ fn text_of(path: &Path) -> io::Result<String> {
     let bytes = read_at_most(File::open(path)?, MOST_BYTES)?;
     let bytes = bytes.ok_or_else(|| io::Error::other(format!("it is larger than {}", size(MOST_BYTES))))?;
     let text = str::from_utf8(without_mark(&bytes).map_err(io::Error::other)?);
-    text.map(String::from).map_err(|_| io::Error::other("it is not UTF-8 text"))
+    let text = text.map_err(|_| io::Error::other("it is not UTF-8 text"))?;
+    // Were a lone CR no end of a line, a comment could swallow the revocation after it.
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Rewrites a file while no other process does. If `change` fails, the file stays as it is.

@@ -47,7 +47,7 @@ fn a_key_in_the_wrong_place_is_named_and_not_shown() {
 #[test]
 fn a_store_keeps_its_comments_and_its_revocations() {
     let [first, second] = [(); 2].map(|()| SecretKey::generate().unwrap().public_key());
-    let text = format!("\u{feff}# Friends\r\n  moonpen-public-key 1  {first}\tFirst Friend \r\n# The end");
+    let text = format!("\u{feff}# Friends\r  moonpen-public-key 1  {first}\tFirst Friend \r\n# The end");
     let folder = folder(&[("trust", text)]);
     let path = folder.path().join("trust");
     TrustStore::update(&path, |store| store.add(second, "two\nlines").map(|()| store.revoke(first))).unwrap();
