@@ -65,7 +65,7 @@ fn fault(outcome: &Outcome, document: &Value) -> Option<String> {
     (returned.as_ref() != Some(document)).then(|| "the document did not survive a round trip".into())
 }
 
-fn record(id: u32) -> Value {
+pub fn record(id: u32) -> Value {
     json!({
         "id": id * 7919,
         "name": format!("Customer {id}"),

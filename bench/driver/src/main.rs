@@ -5,6 +5,7 @@ mod engine;
 mod files;
 mod json;
 mod limits;
+mod mcp;
 mod options;
 mod packs;
 mod plugins;
@@ -34,6 +35,7 @@ fn main() -> Result<()> {
         Group::Plugins => plugins::measure(&options),
         Group::Redaction => redaction::compare(&options),
         Group::Start => start::compare(&runners, &options),
+        Group::Mcp => mcp::compare(&options),
         Group::Limits => limits::compare(&runners, &options),
     }?;
     ensure!(!table.is_empty(), "no row of this group matches --only");

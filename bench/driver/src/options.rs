@@ -57,6 +57,8 @@ pub enum Group {
     Redaction,
     /// The time of the command to start and exit
     Start,
+    /// Small and large calls through `moonpen mcp`
+    Mcp,
     /// How far runaway scripts get past a deadline
     Limits,
 }
@@ -66,7 +68,7 @@ impl Options {
     pub fn engines(&self) -> Vec<Engine> {
         use Engine::{Hooked, Lua, Luau, LuauNative, Moonpen};
         let able: &[Engine] = match self.group {
-            Group::Files | Group::Packs | Group::Plugins | Group::Redaction => &[],
+            Group::Files | Group::Mcp | Group::Packs | Group::Plugins | Group::Redaction => &[],
             Group::Json => &[Moonpen],
             Group::Compile | Group::Start => &[Lua, Moonpen],
             Group::Limits => &[Moonpen, Hooked, Luau],

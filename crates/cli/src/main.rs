@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod activity;
 mod check;
 mod consent;
 mod console;
@@ -9,6 +10,7 @@ mod diagnostic;
 mod escape;
 mod failure;
 mod interrupt;
+mod mcp;
 mod options;
 mod pack;
 mod pack_inspect;
@@ -22,7 +24,7 @@ mod trust;
 
 use std::process::ExitCode;
 
-use moonpen::Error;
+use moonpen::{Error, Registry};
 use options::Command;
 
 fn main() -> ExitCode {
@@ -31,8 +33,11 @@ fn main() -> ExitCode {
         Ok(Command::Run(options)) => run::run(&options),
         Ok(Command::Check(options)) => check::check(&options),
         Ok(Command::Repl(options)) => repl::repl(&options),
+        Ok(Command::Mcp(options)) => tell(mcp::serve(options).map(|()| "")),
         Ok(Command::Pack(command)) => tell(pack::run(&command).map(escape::escape)),
         Ok(Command::Trust(command)) => tell(trust::run(&command).map(escape::escape)),
+        Ok(Command::Stubs { text: false }) => tell(Ok(Registry::default().stubs())),
+        Ok(Command::Stubs { text: true }) => tell(Ok(Registry::default().api_text())),
         Ok(Command::Completions { shell }) => tell(Ok(options::completions(shell))),
         Err(message) => report::refuse(failure::invalid(message), words.iter().any(|word| word == "--json")),
     }

@@ -6,7 +6,7 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
 use clap_complete::Shell;
 
-use crate::{check, pack, repl, run, trust};
+use crate::{check, mcp, pack, repl, run, trust};
 
 /// Runs untrusted Lua 5.4 under hard budgets
 #[derive(Parser)]
@@ -21,11 +21,19 @@ pub enum Command {
     Check(check::Options),
     /// Try Lua in a sandbox, one entry at a time
     Repl(repl::Options),
+    /// Serve the sandbox to a model, over the Model Context Protocol on standard input and output
+    Mcp(mcp::Options),
     /// Make, sign, verify and inspect packs
     #[command(subcommand)]
     Pack(pack::Command),
     /// Choose whose packs may run
     Trust(trust::Command),
+    /// Print LuaLS annotations of the functions that Moonpen adds to Lua, for an editor
+    Stubs {
+        /// Print a short text for a prompt instead
+        #[arg(long)]
+        text: bool,
+    },
     /// Print a shell's completions for this command
     Completions { shell: Shell },
 }

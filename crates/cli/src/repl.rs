@@ -8,6 +8,7 @@ use moonpen::{Builder, Error, ErrorCode, Program, Sandbox};
 use rustyline::error::ReadlineError;
 use rustyline::{Config, DefaultEditor};
 
+use crate::activity::ActivityOptions;
 use crate::console::Console;
 use crate::diagnostic::{self, refuse, unwritable};
 use crate::failure::{Failure, invalid};
@@ -26,6 +27,8 @@ const GREETING: &str = concat!(
 pub struct Options {
     #[command(flatten)]
     sandbox: SandboxOptions,
+    #[command(flatten)]
+    activity: ActivityOptions,
 }
 
 struct Repl {
@@ -47,11 +50,11 @@ pub fn repl(options: &Options) -> ExitCode {
     })
 }
 
-fn builder(Options { sandbox }: &Options) -> Result<Builder, Error> {
+fn builder(Options { sandbox, activity }: &Options) -> Result<Builder, Error> {
     if sandbox.reach.allows("stdin") {
         return Err(invalid("standard input carries the entries, so it cannot be granted"));
     }
-    sandbox.builder(&sandbox.reach.allow)
+    activity.attach(sandbox.builder(&sandbox.reach.allow)?)
 }
 
 impl Repl {

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use moonpen::{Error, Provenance, Redactor, Usage, Value};
+use moonpen::{Error, Provenance, Redactor, Repair, Usage, Value};
 use serde::{Serialize, Serializer};
 use serde_json::ser::Formatter;
 
@@ -22,6 +22,8 @@ pub struct Report<'a> {
     pub error: Option<ErrorReport<'a>>,
     pub usage: UsageReport,
     pub provenance: Option<&'a Provenance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repair: Option<Repair>,
 }
 
 #[derive(Serialize)]

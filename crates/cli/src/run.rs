@@ -2,12 +2,15 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use moonpen::{Builder, Bundle, Call, Error, ErrorCode, Origin, Sandbox, Slice, Table, Value};
+use moonpen::{
+    Builder, Bundle, Call, Error, ErrorCode, Origin, Redactor, Repair, Sandbox, Slice, Table, Value,
+};
 
+use crate::activity::ActivityOptions;
 use crate::console::{self, Console};
 use crate::failure::{Failure, invalid};
 use crate::report::{self, ErrorReport, Json, Report};
@@ -28,11 +31,16 @@ pub struct Options {
     /// Print one JSON report in place of the output
     #[arg(long)]
     json: bool,
+    /// Tell of a failure in a redacted form, for the model that wrote the script
+    #[arg(long)]
+    repair: bool,
     /// The script, folder or pack, or - for standard input, and then what it gets as `...` and `arg`
     #[arg(value_name = "FILE", trailing_var_arg = true)]
     pub words: Vec<OsString>,
     #[command(flatten)]
     sandbox: SandboxOptions,
+    #[command(flatten)]
+    activity: ActivityOptions,
 }
 
 /// How far a run got, which is what there is to report.
@@ -55,8 +63,12 @@ pub fn run(options: &Options) -> ExitCode {
         Err(error) => Err(Failure::of_setup(error)),
     };
     match result {
-        result if options.json => progress.report(&result),
+        result if options.json => progress.report(&result, options.repair),
         Ok(_) => ExitCode::SUCCESS,
+        Err(failure) if options.repair => {
+            let _ = writeln!(io::stderr(), "{}", progress.repair(&failure.error));
+            failure.exit_code()
+        }
         Err(failure) => diagnostic::refuse(&failure),
     }
 }
@@ -75,7 +87,8 @@ impl Progress {
         let modules = path.filter(|_| bundle.provenance().origin != Origin::Script).map(Path::new);
         let builder =
             options.script.trust.as_deref().into_iter().chain(modules).try_fold(builder, Builder::protect)?;
-        let builder = if options.json { builder } else { console.attach(builder) };
+        let builder =
+            options.activity.attach(if options.json { builder } else { console.attach(builder) })?;
         let sandbox = self.sandbox.insert(builder.build_for(bundle)?);
         interrupt::cancels(sandbox);
         interrupt::ends_process();
@@ -83,17 +96,27 @@ impl Progress {
         Ok(sandbox)
     }
 
-    fn report(mut self, result: &Result<Vec<Value>, Failure>) -> ExitCode {
+    fn repair(&self, error: &Error) -> Repair {
+        self.sandbox
+            .as_ref()
+            .map_or_else(|| Repair::new(error, &Redactor::new()), |sandbox| sandbox.repair(error))
+    }
+
+    fn report(mut self, result: &Result<Vec<Value>, Failure>, with_repair: bool) -> ExitCode {
         let output = self.sandbox.as_mut().map(Sandbox::take_output).unwrap_or_default();
         let (sandbox, error) = (self.sandbox.as_ref(), result.as_ref().err().map(|failure| &failure.error));
+        // A report with a repair payload is meant to be passed on, so its error must not undo the redaction.
+        let redactor =
+            with_repair.then(|| sandbox.map_or_else(Redactor::new, |sandbox| sandbox.redactor().clone()));
         let report = Report {
             ok: result.is_ok(),
             values: result.iter().flatten().map(Json).collect(),
             output: String::from_utf8_lossy(&output),
             seed: sandbox.map(Sandbox::seed),
-            error: error.map(|error| ErrorReport::new(error, None)),
+            error: error.map(|error| ErrorReport::new(error, redactor.as_ref())),
             usage: sandbox.map(Sandbox::usage).unwrap_or_default().into(),
             provenance: self.bundle.as_ref().map(Bundle::provenance),
+            repair: error.filter(|_| with_repair).map(|error| self.repair(error)),
         };
         report::print(&report, result.as_ref().map_or_else(Failure::exit_code, |_| ExitCode::SUCCESS))
     }

@@ -42,9 +42,20 @@ fn all_files_of_a_folder_are_checked() {
 }
 
 #[test]
+fn stubs_are_lua_and_the_text_is_shorter() {
+    let (stubs, text) = (moonpen(&["stubs"], "").1, moonpen(&["stubs", "--text"], "").1);
+    assert!(stubs.starts_with("---@meta") && stubs.contains("function storage.get("), "{stubs}");
+    assert!(text.contains("storage.get(") && text.len() < stubs.len(), "{text}");
+    assert!(moonpen::Program::compile("stubs.lua", stubs).is_ok());
+}
+
+#[test]
 fn completions_know_the_options_of_each_command() {
     for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
         let (status, script, _) = moonpen(&["completions", shell], "");
-        assert!(status == 0 && ["fuel", "keygen"].iter().all(|word| script.contains(word)), "{shell}");
+        assert!(
+            status == 0 && ["fuel", "session-idle", "keygen"].iter().all(|word| script.contains(word)),
+            "{shell}"
+        );
     }
 }

@@ -39,6 +39,7 @@ fn a_bad_grant_is_wrong_usage() {
         (&["--allow", "fs.read=absent"], "absent"),
         (&["--allow", "fs.write=lib", "--modules", "lib"], "lib"),
         (&["--allow", "fs.write=keys", "--trust", "keys/none.pub"], "none.pub"),
+        (&["--allow", "fs.write=lib", "--activity", "lib/log"], "log"),
         (&["--allow", "fs.write=."], "home"),
     ] {
         let (status, output, error) = place.run(&[options, &["-e", "print('ran')"]].concat());

@@ -3,7 +3,9 @@
 mod capabilities;
 mod check;
 mod grants;
+mod mcp;
 mod packs;
+mod records;
 mod repl;
 mod report;
 mod run;
