@@ -62,7 +62,14 @@ impl Call {
 
     /// Does what the language does to its arguments.
     pub(crate) fn access(access: Access) -> Call {
-        Call(Request::new(Target::Call(Operation::ACCESS.into()))).arguments([access as i64])
+        // What is accessed does not enter, and neither does a key that is only looked up.
+        let plumbing = if matches!(access, Access::Get | Access::Next) {
+            3
+        } else {
+            1 + usize::from(!access.is_binary())
+        };
+        Call(Request { plumbing, ..Request::new(Target::Call(Operation::ACCESS.into())) })
+            .arguments([access as i64])
     }
 
     /// Gives its arguments back.
@@ -77,7 +84,7 @@ impl Call {
     /// Has the tables among the results that `R` takes as a [`TableRef`] come as handles, and not as copies.
     #[inline]
     pub fn returning<R: FromValues>(mut self) -> Call {
-        self.0.keep = R::KEEP;
+        self.0.passage = R::KEEP.into();
         self
     }
 

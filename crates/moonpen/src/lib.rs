@@ -41,6 +41,7 @@ mod program;
 mod provenance;
 mod redaction;
 mod repair;
+mod ruling;
 mod sandbox;
 mod source;
 #[cfg(feature = "storage")]
@@ -67,6 +68,7 @@ pub use gate::{
     HostResult, Object, Operator, Parameter, PendingCall, Property, Registry, RegistryBuilder, Risk,
     Signature,
 };
+pub use gate::{Descriptor, Matcher, Rule, RuleId, SharedTable, Type};
 pub use limits::{Limits, Slice, Usage};
 pub use location::SourceLine;
 pub use moonpen_vm::{

@@ -155,7 +155,7 @@ impl Sandbox {
         }
         gate.audit.start(&call.0.target);
         engine.start_call(limits.budgets());
-        self.run.start(engine, call.0);
+        self.run.start(call.0);
     }
 
     /// Whether a call has been started and has not ended.
@@ -185,10 +185,8 @@ impl Sandbox {
             return Err(Error::new(ErrorCode::InvalidArgument, "there is no call to resume"));
         }
         let driven = self.guarded(|run, engine| {
-            let driven = match engine.start_slice(slice.0) {
-                Some(stop) => run.stop(engine, stop),
-                None => run.drive(engine, waker),
-            };
+            let stop = engine.start_slice(slice.0);
+            let driven = run.drive(engine, waker, stop);
             engine.end_slice();
             driven
         })?;
@@ -245,7 +243,7 @@ impl Sandbox {
             if !run.is_running() {
                 run.abandon(engine);
             }
-            engine.collect_idly(slice.0)
+            run.is_away() || engine.collect_idly(slice.0)
         })
     }
 

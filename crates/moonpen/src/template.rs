@@ -7,7 +7,7 @@ use crate::audit::Recorder;
 use crate::builder::Builder;
 use crate::error::Error;
 use crate::failure::stop_error;
-use crate::gate::{Gate, Grant, Recipe};
+use crate::gate::{Gate, Grant, Recipe, arrange};
 use crate::sandbox::Sandbox;
 
 /// A sandbox at rest, from which any thread can fork fresh ones. Cloning it is cheap.
@@ -40,6 +40,7 @@ impl Sandbox {
     pub fn into_template(mut self) -> Result<Template, Error> {
         self.abandon();
         self.check_alive()?;
+        arrange(&mut self.vm.engine());
         self.vm.come_to_rest().map_err(|stop| stop_error(stop, self.gate_mut()))?;
         let Gate { recipe, grants, audit, .. } = std::mem::take(self.gate_mut());
         let recipe = Recipe { image: Some(Arc::new(self.vm)), is_installed: true, ..recipe };

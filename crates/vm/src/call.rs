@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use moonpen_compiler::Program;
 
-use crate::data::{Keep, Value};
+use crate::data::{Keep, Origin, Passage, Value};
 use crate::ending::{Ending, Raised, global_names, message_of};
 use crate::heap::known;
-use crate::library::{Export, Import, JSON_DECODE, Loading, Source, read_host_error};
+use crate::library::{Export, Import, JSON_DECODE, Loading, Refusal, Source, read_host_error};
 use crate::machine::{Fault, Intrinsic, Linker, Loaded, Machine, Outcome, Task, Trace};
 use crate::meter::{Budget, Stop};
 
@@ -59,8 +59,12 @@ pub struct Request {
     pub target: Target,
     /// What that gets as arguments.
     pub arguments: Vec<Value>,
-    /// Which tables among its results are not copied.
-    pub keep: Keep,
+    /// Where the arguments come from.
+    pub sender: u64,
+    /// How many of the first arguments only name what the call is to work on.
+    pub plumbing: usize,
+    /// How its results leave.
+    pub passage: Passage,
     /// Whether its results count against the output budget.
     pub is_output: bool,
     /// Whether to run all finalizers at the end, as closing a Lua state does.
@@ -71,7 +75,16 @@ impl Request {
     /// A call with no globals and no arguments, whose results are copied.
     pub fn new(target: Target) -> Request {
         let (globals, arguments) = Default::default();
-        Request { globals, target, arguments, keep: Keep::NONE, is_output: true, finalizes: false }
+        Request {
+            globals,
+            target,
+            arguments,
+            sender: 0,
+            plumbing: 0,
+            passage: Passage::default(),
+            is_output: true,
+            finalizes: false,
+        }
     }
 }
 
@@ -172,8 +185,9 @@ impl Call {
                 let Target::Call(function) = &self.request.target else {
                     unreachable!("only a value is fetched")
                 };
+                self.import.origin = Origin { sender: 0, is_plumbing: true };
                 if let Err(refusal) = self.import.step(vm, function)? {
-                    return Ok(Some(Ending::Refused(refusal)));
+                    return Ok(Some(refused(refusal, format_args!(""))));
                 }
                 self.prepare(vm, vm.slot(1));
             }
@@ -185,8 +199,10 @@ impl Call {
                     self.stage = Stage::Running;
                     return Err(vm.call_stacked(1));
                 };
+                self.import.origin =
+                    Origin { sender: self.request.sender, is_plumbing: *passed < self.request.plumbing };
                 if let Err(refusal) = self.import.step(vm, argument)? {
-                    return Ok(Some(Ending::Refused(format!("bad argument #{}: {refusal}", *passed + 1))));
+                    return Ok(Some(refused(refusal, format_args!("bad argument #{}: ", *passed + 1))));
                 }
                 *passed += 1;
             }
@@ -214,10 +230,11 @@ impl Call {
             return self.load(vm).map(|()| None);
         };
         if let Some(next) = [&global.name.as_str().into(), &global.value].get(ready) {
+            self.import.origin = Origin { sender: 0, is_plumbing: ready == 0 || global.is_json };
             let refusal = self.import.step(vm, next)?.err();
             self.stage = Stage::Setting(ready + 1);
             return Ok(
-                refusal.map(|refusal| Ending::Refused(format!("bad global '{}': {refusal}", global.name)))
+                refusal.map(|refusal| refused(refusal, format_args!("bad global '{}': ", global.name)))
             );
         }
         if global.is_json {
@@ -255,7 +272,7 @@ impl Call {
             Chunk::Source { name, text } => {
                 vm.push(vm.globals);
                 let source = Source::Owned { text: text.clone(), name: name.clone() };
-                Stage::Compiling(Box::new(Loading::new(source, b"t".into(), 1)))
+                Stage::Compiling(Box::new(Loading::new(source, b"bt".into(), 1)))
             }
         };
         Ok(())
@@ -273,7 +290,8 @@ impl Call {
     }
 
     fn export(&mut self, vm: &Machine, position: usize) {
-        self.stage = Stage::Exporting(Export::new(vm, position, self.request.keep, self.request.is_output));
+        self.stage =
+            Stage::Exporting(Export::new(vm, position, self.request.passage, self.request.is_output));
     }
 
     /// Ends with the error at position 2, whose text is at `position`.
@@ -283,7 +301,9 @@ impl Call {
             return Some(Ending::Raised(Raised { message, value: None, globals: global_names(vm) }));
         }
         vm.set_height(2);
-        self.stage = Stage::Raising(Box::new((Export::new(vm, 2, Keep::ALL, false), message)));
+        // A host that gets a handle can raise the very same value again. Another sandbox gets it as it would a result.
+        let passage = if self.request.passage.pins { self.request.passage } else { Keep::ALL.into() };
+        self.stage = Stage::Raising(Box::new((Export::new(vm, 2, passage, false), message)));
         None
     }
 
@@ -300,6 +320,13 @@ impl Call {
         [Intrinsic::Protect.into(), handler, error].into_iter().for_each(|value| vm.push(value));
         self.stage = Stage::Describing;
         Err(vm.call_stacked(3))
+    }
+}
+
+fn refused(refusal: Refusal, subject: std::fmt::Arguments) -> Ending {
+    match refusal {
+        Refusal::Unfit(reason) => Ending::Refused(format!("{subject}{reason}")),
+        Refusal::Denied(error) => Ending::Denied(*error),
     }
 }
 

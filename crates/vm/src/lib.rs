@@ -17,7 +17,9 @@ mod system;
 mod vm;
 
 pub use call::{Call, Chunk, Global, Request, Target};
-pub use data::{Access, Form, Handle, HostError, HostValue, Hosted, Keep, Table, Value};
+pub use data::{
+    Access, Field, Form, Handle, HostError, HostValue, Hosted, Keep, Origin, Passage, Table, Value,
+};
 pub use ending::{Ending, Raised, Traceback};
 pub use heap::MAX_MEMORY;
 pub use host::{Host, Lookup, Stream};

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use crate::call::Call;
-use crate::data::{Handle, HostValue, Value};
+use crate::data::{Field, Handle, HostValue, Origin, Value};
 use crate::ending::{Ending, Traceback};
 use crate::host::Host;
 use crate::library::{self, Library, NATIVES};
@@ -137,8 +137,8 @@ impl Engine<'_> {
     }
 
     /// Answers the access that waits.
-    pub fn reply(&mut self, reply: Reply, values: Vec<Value>) {
-        self.0.reply = Some((reply, values));
+    pub fn reply(&mut self, reply: Reply, values: Vec<Value>, origin: Origin) {
+        self.0.reply = Some((reply, values, origin));
     }
 
     /// Ends every call, and tells where the script was.
@@ -192,6 +192,11 @@ impl Engine<'_> {
     /// Starts the budgets of a new call.
     pub fn start_call(&mut self, budgets: Budgets) {
         self.0.meter.start_call(budgets);
+    }
+
+    /// The budgets of the running call.
+    pub fn budgets(&self) -> Budgets {
+        self.0.meter.budgets
     }
 
     /// Changes the budgets of the running call.
@@ -294,6 +299,17 @@ impl Engine<'_> {
         self.0.heap.peak()
     }
 
+    /// The most bytes of live data.
+    pub fn memory_limit(&self) -> usize {
+        self.0.heap.limit()
+    }
+
+    /// Changes how many bytes outside the heap the host counts as the sandbox's.
+    pub fn recount(&mut self, before: usize, now: usize) {
+        self.0.heap.release(before);
+        self.0.heap.hold(now);
+    }
+
     /// Changes the memory limit, before the next step.
     pub fn set_memory(&mut self, limit: usize) {
         self.0.order(Box::new(move |machine| machine.heap.set_limit(limit)));
@@ -304,39 +320,73 @@ impl Engine<'_> {
         self.0.weigh(value);
     }
 
+    /// The value with this id, if the heap has a proxy of it.
+    pub fn proxied(&self, id: u64) -> Option<&HostValue> {
+        self.0.proxied_with(id)
+    }
+
     /// Whether a handle is good in this sandbox.
     pub fn owns(&mut self, handle: &Handle) -> bool {
-        handle.key().is_none() || library::referent(self.0, handle).is_some()
+        handle.key().is_none() || self.0.referent(handle).is_some()
     }
 
-    /// Whether two handles refer to the same thing here.
-    pub fn is_same(&mut self, left: &Handle, right: &Handle) -> bool {
-        let [left, right] = [left, right].map(|handle| library::referent(self.0, handle));
-        left.zip(right).is_some_and(|(left, right)| left.is(right))
+    /// The handle that a script's own use of a starting table gives.
+    pub fn pin(&mut self, table: &Handle) -> Option<Handle> {
+        let table = self.0.referent(table)?;
+        Some(self.0.handle_on(table, None))
     }
+}
 
-    /// `table[key]`, if that takes no metamethod and moves little. A table that it finds is given as a handle.
+/// Reading a table without running anything. Each gives `None` if that would take a metamethod or move much.
+impl Engine<'_> {
+    /// `table[field]`
     #[inline]
-    pub fn glance(&mut self, table: &Handle, key: &Value) -> Option<Value> {
-        library::glance(self.0, table, key)
+    pub fn glance(&mut self, table: &Handle, field: Field) -> Option<Value> {
+        library::glance(self.0, table, field)
+    }
+
+    /// `#table`
+    pub fn glance_length(&mut self, table: &Handle) -> Option<i64> {
+        library::glance_length(self.0, table)
+    }
+
+    /// `next(table, key)`
+    pub fn glance_next(&mut self, table: &Handle, key: &Value) -> Option<[Value; 2]> {
+        library::glance_next(self.0, table, key)
+    }
+
+    /// A table's metatable and that one's `__index` table, then the same of the latter, and so on.
+    pub fn glance_classes(&mut self, table: &Handle) -> Vec<[Handle; 2]> {
+        library::glance_classes(self.0, table)
+    }
+}
+
+/// What enters.
+impl Engine<'_> {
+    /// Sets whether the host is asked about every value of its own that enters.
+    pub fn set_screening(&mut self, is_screening: bool) {
+        self.0.is_screening = is_screening;
     }
 
     /// Before the next step, takes a field out of a starting table, unless it is no longer the `expected` one. Reads
     /// of it then go to `keeper`, and so do writes if it `takes_writes`.
     pub fn withdraw(
         &mut self,
-        (owner, name): (String, String),
+        owner: &str,
+        name: &str,
         expected: Option<Value>,
         keeper: HostValue,
         takes_writes: bool,
     ) {
+        let (owner, name) = (owner.to_owned(), name.to_owned());
         self.0.order(Box::new(move |machine| {
             library::withdraw(machine, (&owner, &name), expected.as_ref(), &keeper, takes_writes);
         }));
     }
 
-    /// Before the next step, puts a withdrawn field back.
-    pub fn offer(&mut self, (owner, name): (String, String), value: Value) {
-        self.0.order(Box::new(move |machine| _ = library::offer(machine, (&owner, &name), &value)));
+    /// Before the next step, puts a withdrawn field back, or a new one in place of whatever is there.
+    pub fn offer(&mut self, owner: &str, name: &str, value: Value, is_new: bool) {
+        let (owner, name) = (owner.to_owned(), name.to_owned());
+        self.0.order(Box::new(move |machine| _ = library::offer(machine, (&owner, &name), &value, is_new)));
     }
 }

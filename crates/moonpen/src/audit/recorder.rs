@@ -58,8 +58,7 @@ struct Room {
 
 impl Default for Recorder {
     fn default() -> Recorder {
-        let (activity, redactor) = (Activity::denials_only(), Redactor::new());
-        Recorder { activity, redactor, denials: 0, bundle: None, script: None, trail: None }
+        Recorder::new(Activity::denials_only(), Redactor::new())
     }
 }
 
@@ -73,6 +72,10 @@ impl Clone for Recorder {
 }
 
 impl Recorder {
+    pub fn new(activity: Activity, redactor: Redactor) -> Recorder {
+        Recorder { activity, redactor, denials: 0, bundle: None, script: None, trail: None }
+    }
+
     pub fn hash(&self) -> Option<Hash> {
         self.bundle.or_else(|| self.script.as_ref().map(Script::hash))
     }

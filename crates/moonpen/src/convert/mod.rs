@@ -101,7 +101,7 @@ impl Mismatch {
         let got = match got {
             Value::Host(value) if value.kind() == "userdata" => value.name(),
             Value::Host(value) if value.kind() == "table" => "view",
-            Value::Cycle => "a table inside itself",
+            Value::Cycle(_) => "a table inside itself",
             Value::Null => "json.null",
             other => other.type_name(),
         };

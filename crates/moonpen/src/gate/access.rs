@@ -2,18 +2,19 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use moonpen_vm::{Access, Engine, Gateway, HostValue, Keep, Reply, Value};
+use moonpen_vm::{Access, Engine, Gateway, HostValue, Keep, Origin, Passage, Reply, Value};
 
 use super::context::Context;
 use super::function::{Failure, HostFunction};
 use super::object::Instance;
 use super::outer::Outer;
-use super::{Needs, gate_of};
+use super::screen::{passes, peek, screen};
+use super::{Needs, environment, family, gate_of, views};
 use crate::audit::Event;
 use crate::code::ErrorCode;
 use crate::error::{Cause, Error, panic_message};
 
-pub(super) static GATEWAY: Gateway = Gateway { admit, answer };
+pub(super) static GATEWAY: Gateway = Gateway { admit, answer, screen, passes, peek };
 
 impl HostFunction {
     #[inline]
@@ -52,32 +53,52 @@ fn admit(
     callee: &HostValue,
     access: Access,
     values: &mut Vec<Value>,
-) -> Result<Keep, Reply> {
+) -> Result<Passage, Reply> {
     let admitted = match Outer::of(callee) {
         Outer::Function(function) => admit_call(engine, function),
-        Outer::Object(object) => admit_use(engine, object, access),
-        Outer::Traversal(_) => Ok(Keep::ALL),
+        _ => admit_otherwise(engine, callee, access),
     };
     admitted.map_err(|error| reply_with(engine, error, values))
 }
 
 #[inline]
-fn admit_call(engine: &mut Engine, function: &HostFunction) -> Result<Keep, Error> {
+fn admit_call(engine: &mut Engine, function: &HostFunction) -> Result<Passage, Error> {
     let needs = function.needs();
     gate_of(engine).check(needs).map_err(|error| refused(engine, needs, error))?;
-    Ok(function.keep)
+    Ok(if function.is_control { family::DOWNWARDS } else { function.keep.into() })
 }
 
-fn admit_use(engine: &mut Engine, object: &Instance, access: Access) -> Result<Keep, Error> {
+#[inline(never)]
+fn admit_otherwise(engine: &mut Engine, callee: &HostValue, access: Access) -> Result<Passage, Error> {
+    match Outer::of(callee) {
+        Outer::Function(function) => admit_call(engine, function),
+        Outer::Object(object) => admit_use(engine, object, access),
+        Outer::Remote(remote) => Ok(remote.passage()),
+        Outer::Shared(_) if access == Access::Set => Ok(Keep::NONE.into()),
+        Outer::Keeper(owner) => {
+            let name = engine.string_argument(2).map(<[u8]>::to_vec);
+            let Some(function) = environment::accessor(gate_of(engine), owner, access, name.as_deref())
+            else {
+                return Ok(Keep::ALL.into());
+            };
+            // The name comes before the function's own argument.
+            admit_otherwise(engine, &function, Access::Call)
+                .map(|own| Passage { keep: Keep(own.keep.0 << 1), ..own })
+        }
+        Outer::Shared(_) | Outer::Traversal(_) | Outer::Child(_) => Ok(Keep::ALL.into()),
+    }
+}
+
+fn admit_use(engine: &mut Engine, object: &Instance, access: Access) -> Result<Passage, Error> {
     object.check_not_revoked().map_err(|error| denied(engine, &object.class.signature.name, error))?;
     match target(object, access, engine.string_argument(2)) {
         // The key stands where the function has the object.
         Target::Property(function) => admit_call(engine, function_of(function)),
         Target::Operator(function) => {
-            let keep = admit_call(engine, function_of(function))?;
-            Ok(if access.is_binary() { keep } else { Keep((keep.0 as i32 >> 1) as u32) })
+            let keep = admit_call(engine, function_of(function))?.keep;
+            Ok(if access.is_binary() { keep } else { Keep((keep.0 as i32 >> 1) as u32) }.into())
         }
-        Target::Method(_) | Target::Nothing => Ok(Keep::ALL),
+        Target::Method(_) | Target::Nothing => Ok(Keep::ALL.into()),
     }
 }
 
@@ -109,18 +130,101 @@ pub(super) fn record(engine: &mut Engine, event: Event) {
 
 fn answer(engine: &mut Engine, callee: &HostValue, access: Access, values: &mut Vec<Value>) -> Reply {
     let result = match Outer::of(callee) {
-        Outer::Function(function) => call(engine, callee, callee, function, values),
-        Outer::Object(object) => use_object(engine, callee, object, access, values),
-        Outer::Traversal(traversal) => {
-            values.clear();
-            values.extend(traversal.next().into_iter().flat_map(<[Value; 2]>::from));
-            Ok(())
-        }
+        Outer::Function(function) => call(engine, callee, callee, function, values).map(|()| Reply::Return),
+        _ if gate_of(engine).is_recording() => answer_on_record(engine, callee, access, values),
+        _ => answer_otherwise(engine, callee, callee, access, values),
     };
     match result {
-        Ok(()) if gate_of(engine).later.is_some() => Reply::Later,
-        Ok(()) => Reply::Return,
+        Ok(_) if gate_of(engine).later.is_some() => Reply::Later,
+        Ok(reply) => reply,
         Err(error) => reply_with(engine, error, values),
+    }
+}
+
+/// `callee` is what the script accessed, and `value` what this has come to.
+#[inline(never)]
+fn answer_otherwise(
+    engine: &mut Engine,
+    callee: &HostValue,
+    value: &HostValue,
+    access: Access,
+    values: &mut Vec<Value>,
+) -> Result<Reply, Error> {
+    match Outer::of(value) {
+        Outer::Function(function) => call(engine, callee, value, function, values)?,
+        Outer::Object(object) => use_object(engine, callee, object, access, values)?,
+        Outer::Keeper(owner) => match environment::accessor(
+            gate_of(engine),
+            owner,
+            access,
+            values.first().and_then(Value::as_bytes),
+        ) {
+            Some(function) => {
+                values.remove(0);
+                return answer_otherwise(engine, callee, &function, Access::Call, values);
+            }
+            None => environment::answer(engine, owner, access, values)?,
+        },
+        Outer::Shared(_) => return views::answer(engine, value, access, values),
+        Outer::Traversal(traversal) => return traversal.step(engine, value, values),
+        Outer::Remote(remote) => return remote.answer(engine, value, access, values),
+        Outer::Child(member) => return Ok(family::control(engine, member, access, values)),
+    }
+    Ok(Reply::Return)
+}
+
+#[cold]
+fn answer_on_record(
+    engine: &mut Engine,
+    callee: &HostValue,
+    access: Access,
+    values: &mut Vec<Value>,
+) -> Result<Reply, Error> {
+    let (outer, own) = (Outer::of(callee), Value::from(callee.clone()));
+    let key =
+        values.first().filter(|_| matches!(access, Access::Get | Access::Set)).cloned().unwrap_or_default();
+    if access == Access::Set {
+        let target = (!matches!(outer, Outer::Keeper(_))).then_some(&own);
+        record(engine, Event::Set { target, key: &key, value: values.get(1).unwrap_or(&Value::Nil) });
+    } else if matches!(outer, Outer::Remote(_))
+        && !matches!(access, Access::Get | Access::Next | Access::Pairs)
+    {
+        let function = if access == Access::Call { callee.name() } else { access.metamethod() };
+        record(
+            engine,
+            Event::Call { function, capability: None, scope: None, parameters: &[], arguments: values },
+        );
+    }
+    let reply = answer_otherwise(engine, callee, callee, access, values)?;
+    if gate_of(engine).later.is_none() {
+        record_outcome(engine, callee, (access, reply), &key, Ok(values));
+    }
+    Ok(reply)
+}
+
+/// Records what an access of an object or a view gave.
+pub(super) fn record_outcome(
+    engine: &mut Engine,
+    callee: &HostValue,
+    (access, reply): (Access, Reply),
+    key: &Value,
+    result: Result<&[Value], &Error>,
+) {
+    let (outer, own) = (Outer::of(callee), Value::from(callee.clone()));
+    let target = (!matches!(outer, Outer::Keeper(_))).then_some(&own);
+    match (access, reply, result) {
+        (_, Reply::Pair, Ok([key, value])) if *key != Value::Nil => {
+            record(engine, Event::Get { target, key, value })
+        }
+        (Access::Get, _, Ok(values)) => {
+            record(engine, Event::Get { target, key, value: values.first().unwrap_or(&Value::Nil) })
+        }
+        (Access::Get | Access::Set | Access::Pairs, ..) | (_, Reply::Pair, _) => {}
+        _ if matches!(outer, Outer::Remote(_)) => {
+            let function = if access == Access::Call { callee.name() } else { access.metamethod() };
+            record(engine, Event::Result { function, result });
+        }
+        _ => {}
     }
 }
 
@@ -170,7 +274,7 @@ fn call(
     values: &mut Vec<Value>,
 ) -> Result<(), Error> {
     let gate = gate_of(engine);
-    let (is_recorded, callbacks) = (gate.audit.is_on(), gate.callbacks);
+    let (is_recorded, callbacks) = (gate.is_recording(), gate.callbacks);
     if is_recorded || function.signature.scope_argument.is_some() {
         check_scope(engine, function, values)?;
     }
@@ -211,7 +315,7 @@ fn check_scope(engine: &mut Engine, function: &HostFunction, values: &[Value]) -
         needs.scope = Some(scope.as_str().ok_or_else(mismatch)?);
         gate_of(engine).check_grant(needs).map_err(|error| refused(engine, needs, error))?;
     }
-    if gate_of(engine).audit.is_on() {
+    if gate_of(engine).is_recording() {
         let names = function.signature.parameters.iter().map(|parameter| &*parameter.name);
         let parameters = &Vec::from_iter(std::iter::repeat_n("self", function.receivers()).chain(names));
         let Needs { function, capability, scope, .. } = needs;
@@ -251,13 +355,25 @@ pub(super) fn shown(engine: &mut Engine, function: &str, cause: Cause) -> Error 
 /// Raises an error in the script, or stops the run with it.
 #[cold]
 pub(super) fn reply_with(engine: &mut Engine, error: Error, values: &mut Vec<Value>) -> Reply {
+    reply_from(engine, Origin::default(), error, values)
+}
+
+/// The same for an error whose value may be another sandbox's.
+pub(super) fn reply_from(
+    engine: &mut Engine,
+    origin: Origin,
+    error: Error,
+    values: &mut Vec<Value>,
+) -> Reply {
     values.clear();
     if error.code().stops() {
         gate_of(engine).stop.get_or_insert(error);
         return Reply::Stop;
     }
     values.push(match (error.code(), error.value()) {
-        (ErrorCode::RuntimeError, Some(Value::Handle(handle))) if !engine.owns(handle) => {
+        (ErrorCode::RuntimeError, Some(Value::Handle(handle)))
+            if origin.sender == 0 && !engine.owns(handle) =>
+        {
             error.message().into()
         }
         (ErrorCode::RuntimeError, Some(value)) => value.clone(),

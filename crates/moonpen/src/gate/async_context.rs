@@ -2,25 +2,43 @@
 
 use std::marker::PhantomData;
 use std::pin::Pin;
+use std::sync::{Arc, LazyLock};
 
 use futures_channel::{mpsc, oneshot};
-use moonpen_vm::{HostValue, Request, Value};
+use moonpen_vm::{Access, Engine, HostValue, Origin, Reply, Request, Value};
 use sync_wrapper::SyncWrapper;
 
 use super::context::Context;
-use super::function::HostResult;
+use super::family::Member;
+use super::function::{HostFunction, HostResult};
+use super::gate_of;
+use super::outer::Outer;
 use crate::call::{Call, results};
 use crate::code::ErrorCode;
 use crate::convert::{FromValues, Function, IntoValues, Mismatch};
 use crate::error::Error;
+
+/// What having the script wait costs.
+const WORK_COST: u64 = 64;
 
 pub(super) type Answer = oneshot::Sender<Result<Vec<Value>, Error>>;
 pub(crate) type Results = Pin<Box<dyn Future<Output = HostResult<Vec<Value>>> + Send>>;
 
 /// What the driver does for work that is waiting.
 pub(super) enum Errand {
-    Call(Request, Answer),
+    /// A call in the sandbox that waits, or in its parent or child.
+    Call(Option<Arc<Member>>, Request, Answer),
     With(Box<dyn FnOnce(&mut Context) + Send>),
+}
+
+/// What becomes of the results of some work.
+pub(super) enum Purpose {
+    /// They are those of a host function.
+    Function(Origin),
+    /// They are what another sandbox made of an access.
+    Forwarding { reply: Reply, origin: Origin, access: Access, target: HostValue, key: Value },
+    /// They are what a value that is entering becomes.
+    Screening,
 }
 
 /// What an access waits for.
@@ -29,6 +47,7 @@ pub(crate) struct Work {
     pub(super) errands: mpsc::UnboundedReceiver<Errand>,
     /// The function whose work it is.
     pub(super) function: HostValue,
+    pub(super) purpose: Purpose,
 }
 
 impl Work {
@@ -37,8 +56,31 @@ impl Work {
         function: HostValue,
         work: impl Future<Output = HostResult<Vec<Value>>> + Send + 'static,
     ) -> Box<Work> {
-        Box::new(Work { results: SyncWrapper::new(Box::pin(work)), errands: mpsc::unbounded().1, function })
+        Work::new(function, Purpose::Function(Origin::default()), |_| work)
     }
+
+    fn new<F: Future<Output = HostResult<Vec<Value>>> + Send + 'static>(
+        function: HostValue,
+        purpose: Purpose,
+        work: impl FnOnce(AsyncContext) -> F,
+    ) -> Box<Work> {
+        let (sender, errands) = mpsc::unbounded();
+        let results = SyncWrapper::new(Box::pin(work(AsyncContext { errands: sender })) as Results);
+        Box::new(Work { results, errands, function, purpose })
+    }
+}
+
+/// Has the script wait for work of the gate's own.
+pub(super) fn begin_work<F: Future<Output = HostResult<Vec<Value>>> + Send + 'static>(
+    engine: &mut Engine,
+    purpose: Purpose,
+    work: impl FnOnce(AsyncContext) -> F,
+) -> Reply {
+    static RULE: LazyLock<HostValue> =
+        LazyLock::new(|| Outer::Function(HostFunction::new("a rule", |_, ()| Ok(()))).into_value());
+    gate_of(engine).later = Some(Work::new(RULE.clone(), purpose, work));
+    engine.charge(WORK_COST);
+    Reply::Later
 }
 
 /// A call of a [deferred](crate::HostFunction::deferred) function, which waits for the host's answer.
@@ -102,12 +144,13 @@ impl Context<'_> {
         &mut self,
         work: impl FnOnce(AsyncContext) -> F,
     ) -> Deferred<R> {
-        let (sender, errands) = mpsc::unbounded();
-        let work = work(AsyncContext { errands: sender });
-        let results = SyncWrapper::new(self.under_lease(Box::pin(async move { listed(work.await) })));
-        let function = self.function.clone();
-        self.gate().later = Some(Box::new(Work { results, errands, function }));
-        self.engine.charge(64);
+        let mut work = Work::new(self.function.clone(), Purpose::Function(Origin::default()), |context| {
+            let work = work(context);
+            async move { listed(work.await) }
+        });
+        work.results = SyncWrapper::new(self.under_lease(work.results.into_inner()));
+        self.gate().later = Some(work);
+        self.engine.charge(WORK_COST);
         Deferred(PhantomData)
     }
 
@@ -165,7 +208,15 @@ impl AsyncContext {
 
     /// Makes any [`Call`] into the sandbox, under the budgets of the one that waits. It can pause and wait in turn.
     pub async fn perform<R: FromValues>(&self, call: Call) -> Result<R, Error> {
-        results(self.send(|answer| Errand::Call(call.for_callback::<R>(), answer)).await??)
+        results(self.call_in(None, call.for_callback::<R>()).await?)
+    }
+
+    pub(super) async fn call_in(
+        &self,
+        other: Option<Arc<Member>>,
+        request: Request,
+    ) -> Result<Vec<Value>, Error> {
+        self.send(|answer| Errand::Call(other, request, answer)).await?
     }
 
     /// Calls a script's function.

@@ -48,10 +48,3 @@ pub(super) fn functions() -> Vec<HostFunction> {
     functions.extend(storage_functions());
     functions
 }
-
-/// What `require "sandbox"` calls.
-pub(super) fn sandbox_loader() -> HostFunction {
-    HostFunction::new("require \"sandbox\"", |_, ()| Ok(moonpen_vm::Table::new()))
-        .capability("sandbox")
-        .actions(0)
-}

@@ -130,7 +130,8 @@ impl Definition {
 pub struct Class<T>(pub(crate) Arc<Definition>, PhantomData<fn(T)>);
 
 fn next_number() -> u32 {
-    static NEXT: AtomicU32 = AtomicU32::new(1);
+    // The lowest are those of the gate's own kinds of userdata.
+    static NEXT: AtomicU32 = AtomicU32::new(2);
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 

@@ -1,13 +1,12 @@
 //! What a host function can do with the sandbox that called it.
 
 use std::any::{TypeId, type_name};
-use std::task::Waker;
 use std::time::Instant;
 
 use moonpen_vm::{Engine, HostValue, Request, Stop, Value};
 
 use super::access::refused;
-use super::driver::{Driven, Run};
+use super::driver::{Run, too_deep};
 use super::object::Object;
 use super::outer::Outer;
 use super::{Gate, Needs, gate_of};
@@ -137,24 +136,20 @@ impl Context<'_> {
         if let Some(stop) = self.engine.halted() {
             return Err(self.halt(stop));
         } else if self.gate().callbacks == MOST_CALLBACKS || !self.engine.can_nest() {
-            return Err(Error::new(ErrorCode::RuntimeError, "stack overflow (too many nested callbacks)"));
+            return Err(too_deep());
         }
         let gate = self.gate();
         gate.callbacks += 1;
         let own = (gate.later.take(), gate.pending.take());
         let result = self.engine.within_answer(self.callee, |engine| {
             let mut run = Run::default();
-            run.start(engine, request);
-            run.drive_without_waiting(engine, Waker::noop())
+            run.start(request);
+            run.drive_without_waiting(engine)
         });
         let gate = self.gate();
         gate.callbacks -= 1;
         (gate.later, gate.pending) = own;
-        match (result, self.engine.halted()) {
-            (_, Some(stop)) => Err(self.halt(stop)),
-            (Driven::Ended(result), _) => result,
-            _ => unreachable!("the run neither pauses nor waits"),
-        }
+        self.engine.halted().map_or(result, |stop| Err(self.halt(stop)))
     }
 
     calls_in!();

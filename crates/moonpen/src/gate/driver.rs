@@ -1,16 +1,19 @@
-//! The loop that runs one call from the host: its script, the host work that this waits for, and that work's own calls
-//! into the sandbox. They are levels of a list, and not of the thread's stack, so any of them can pause.
+//! The loop that runs one call from the host: its script, the host work that this waits for, that work's own calls into
+//! the sandbox, and the calls between the sandbox and its children. They are levels of a list, and not of the thread's
+//! stack, so any of them can pause.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::Pin;
 use std::task::{self, Poll, Waker};
 
 use futures_core::Stream;
-use moonpen_vm::{Ending, Engine, Progress, Reply, Request, Stop, Traceback, Value};
+use moonpen_vm::{Ending, Engine, Origin, Progress, Reply, Request, Stop, Traceback, Value};
 
-use super::access::{record, reply_with, shown};
-use super::async_context::{Answer, Errand, Work};
+use super::access::{record, record_outcome, reply_from, shown};
+use super::async_context::{Answer, Errand, Purpose, Work};
 use super::context::Context;
+use super::environment::arrange;
+use super::family::{Seat, Tour};
 use super::function::HostResult;
 use super::gate_of;
 use crate::audit::Event;
@@ -21,11 +24,27 @@ use crate::failure::outcome;
 /// What an errand costs, besides what it does.
 const ERRAND_COST: u64 = 64;
 
+/// What has yet to be seen to before a call runs.
+#[derive(Clone, Copy, PartialEq)]
+enum Arrival {
+    Nothing,
+    /// It goes on top of one that waits.
+    Nested,
+    /// It is the only one in a child.
+    First,
+}
+
 #[expect(clippy::large_enum_variant, reason = "a call with no waits has one level, which should need no box")]
-enum Level {
-    /// A call into the sandbox, and who waits for it, unless that is the host itself.
-    Script(moonpen_vm::Call, Option<Answer>),
+enum Task {
+    /// A call into a sandbox, and who waits for it, unless that is the host itself.
+    Script(moonpen_vm::Call, Option<Answer>, Arrival),
     Work(Box<Work>),
+}
+
+struct Level {
+    /// The child in which it is, unless it is in the root.
+    seat: Option<Seat>,
+    task: Task,
 }
 
 /// How far a call got.
@@ -38,10 +57,16 @@ pub(crate) enum Driven {
 #[derive(Default)]
 pub(crate) struct Run {
     levels: Vec<Level>,
+    /// It has one while a child runs.
+    tour: Option<Box<Tour>>,
     /// A call that ended may hold a large result half copied, and dropping that would make the end late.
     spent: Option<Box<moonpen_vm::Call>>,
     /// The status that the script gave to `os.exit`.
     pub exit_status: Option<i64>,
+}
+
+pub(super) fn too_deep() -> Error {
+    Error::new(ErrorCode::RuntimeError, "stack overflow (too many nested callbacks)")
 }
 
 impl Run {
@@ -49,21 +74,31 @@ impl Run {
         !self.levels.is_empty()
     }
 
-    pub fn start(&mut self, _engine: &mut Engine, request: Request) {
+    /// Whether it is in a child, which needs its parent's heap to stay as it is.
+    pub fn is_away(&self) -> bool {
+        self.tour.is_some()
+    }
+
+    pub fn start(&mut self, request: Request) {
         self.exit_status = None;
-        self.levels.push(Level::Script(moonpen_vm::Call::new(request), None));
+        self.levels.push(Level {
+            seat: None,
+            task: Task::Script(moonpen_vm::Call::new(request), None, Arrival::Nothing),
+        });
     }
 
     /// Drops all that it holds, the innermost first.
     pub fn abandon(&mut self, engine: &mut Engine) {
-        self.spent = None;
+        Tour::go_home(engine);
+        (self.spent, self.tour) = (None, None);
         gate_of(engine).files.flush_all();
         self.drop_levels(engine);
     }
 
     fn drop_levels(&mut self, engine: &mut Engine) {
-        while let Some(level) = self.levels.pop() {
-            if let Level::Script(call, _) = level {
+        while let Some(Level { seat, task }) = self.levels.pop() {
+            if let Task::Script(call, ..) = task {
+                seat.as_ref().map(Seat::give_up);
                 self.spent = Some(Box::new(call));
             }
         }
@@ -71,71 +106,119 @@ impl Run {
         (gate.later, gate.pending) = (None, None);
     }
 
-    /// Runs until the call ends, the slice does, or there is nothing to do until `waker` has been woken.
-    pub fn drive(&mut self, engine: &mut Engine, waker: &Waker) -> Driven {
+    /// Runs until the call ends, the slice does, or there is nothing to do until `waker` has been woken. `stop` is one
+    /// that came while it was not running.
+    pub fn drive(&mut self, engine: &mut Engine, waker: &Waker, stop: Option<Stop>) -> Driven {
+        self.tour.iter().for_each(|tour| tour.come_back(engine));
+        let mut driven = stop.and_then(|stop| {
+            let traceback = engine.stop(stop);
+            self.stopped(engine, stop, traceback)
+        });
         loop {
-            let progress = match self.levels.last_mut().expect("a call has been started") {
-                Level::Script(call, _) => engine.run(call),
-                Level::Work(_) => match engine.settle().or_else(|| self.work(engine, waker)) {
-                    Some(Progress::Waiting) => return Driven::Waiting,
-                    Some(progress) => progress,
-                    None => continue,
-                },
-            };
-            match progress {
-                Progress::Paused => return Driven::Paused,
-                Progress::Waiting => self.levels.extend(gate_of(engine).later.take().map(Level::Work)),
-                Progress::Ended(Ending::Stopped(stop), traceback) => {
-                    return self.stopped(engine, stop, traceback);
-                }
-                Progress::Ended(ending, traceback) => {
-                    let is_half_copied = matches!(ending, Ending::Unreturnable(_));
-                    let result = outcome(ending, traceback, gate_of(engine));
-                    match self.levels.pop() {
-                        Some(Level::Script(_, Some(answer))) => _ = answer.send(result),
-                        Some(Level::Script(call, None)) if is_half_copied => {
-                            self.spent = Some(Box::new(call));
-                            return Driven::Ended(result);
-                        }
-                        _ => return Driven::Ended(result),
-                    }
+            match driven {
+                None => driven = self.step(engine, waker),
+                Some(driven) => {
+                    self.tour.iter().for_each(|_| Tour::go_home(engine));
+                    return driven;
                 }
             }
         }
     }
 
     /// The same inside a host function that cannot wait. A script that would have to gets an error.
-    pub fn drive_without_waiting(&mut self, engine: &mut Engine, waker: &Waker) -> Driven {
+    pub fn drive_without_waiting(&mut self, engine: &mut Engine) -> Result<Vec<Value>, Error> {
         loop {
-            match self.drive(engine, waker) {
-                Driven::Waiting => {
+            match self.step(engine, Waker::noop()) {
+                Some(Driven::Waiting) => {
                     let message = "cannot wait inside the callback of a host function that is not async";
                     self.conclude(engine, Err(Error::new(ErrorCode::HostError, message).into()));
                 }
-                Driven::Paused => {}
-                ended => return ended,
+                Some(Driven::Ended(result)) => return result,
+                Some(Driven::Paused) | None => {}
             }
         }
     }
 
-    /// Ends the call from outside.
-    pub fn stop(&mut self, engine: &mut Engine, stop: Stop) -> Driven {
-        let traceback = engine.stop(stop);
-        self.stopped(engine, stop, traceback)
+    /// Takes the level on top as far as it goes by itself. `None` means that the loop can go on.
+    fn step(&mut self, engine: &mut Engine, waker: &Waker) -> Option<Driven> {
+        let Level { seat, task } = self.levels.last_mut().expect("a call has been started");
+        let progress = if seat.as_ref().is_some_and(Seat::is_dead) {
+            return self.give_up();
+        } else if !Tour::is_at(self.tour.as_deref(), seat.as_ref()) {
+            Tour::advance(&mut self.tour, engine, seat.as_ref())?
+        } else {
+            arrange(engine);
+            match task {
+                Task::Script(call, _, Arrival::Nothing) => engine.run(call),
+                Task::Script(.., arrival) => {
+                    let refusal = arrive(engine, std::mem::replace(arrival, Arrival::Nothing)).err()?;
+                    return self.end_call(Err(refusal));
+                }
+                Task::Work(_) => match engine.settle().or_else(|| self.work(engine, waker))? {
+                    Progress::Waiting => return Some(Driven::Waiting),
+                    progress => progress,
+                },
+            }
+        };
+        match progress {
+            Progress::Paused => Some(Driven::Paused),
+            Progress::Waiting => {
+                let seat = self.tour.as_ref().and_then(|tour| tour.seat());
+                self.levels
+                    .extend(gate_of(engine).later.take().map(|work| Level { seat, task: Task::Work(work) }));
+                None
+            }
+            Progress::Ended(Ending::Stopped(stop), traceback) => self.stopped(engine, stop, traceback),
+            Progress::Ended(ending, traceback) => {
+                let gate = gate_of(engine);
+                let result = outcome(ending, traceback, gate);
+                let flushed = if self.tour.is_some() { gate.files.end_call() } else { Ok(()) };
+                self.end_call(result.and_then(|values| flushed.map(|()| values)))
+            }
+        }
     }
 
-    fn stopped(&mut self, engine: &mut Engine, stop: Stop, traceback: Traceback) -> Driven {
+    /// Hands the result of the call on top to whoever waits for it.
+    fn end_call(&mut self, result: Result<Vec<Value>, Error>) -> Option<Driven> {
+        let Level { seat, task: Task::Script(call, answer, _) } = self.levels.pop()? else { return None };
+        seat.inspect(Seat::end_call);
+        if result.is_err() {
+            self.spent = Some(Box::new(call));
+        }
+        match answer {
+            Some(answer) => answer.send(result).ok().and(None),
+            None => Some(Driven::Ended(result)),
+        }
+    }
+
+    /// Drops a level of a child that has been stopped since, by itself or with a sandbox above it. The parent of
+    /// the one that was stopped is running.
+    fn give_up(&mut self) -> Option<Driven> {
+        if let Level { seat: Some(seat), task: Task::Script(call, Some(answer), _) } = self.levels.pop()? {
+            _ = answer.send(seat.give_up());
+            self.spent = Some(Box::new(call));
+        }
+        None
+    }
+
+    fn stopped(&mut self, engine: &mut Engine, stop: Stop, mut traceback: Traceback) -> Option<Driven> {
+        if self.tour.is_some() {
+            if Tour::contain(&mut self.tour, engine, stop) {
+                return None;
+            }
+            traceback = engine.stop(stop);
+        }
         self.drop_levels(engine);
         gate_of(engine).files.close_all();
         if let Stop::Exit(status) = stop {
             self.exit_status = Some(status);
         }
-        Driven::Ended(outcome(Ending::Stopped(stop), traceback, gate_of(engine)))
+        Some(Driven::Ended(outcome(Ending::Stopped(stop), traceback, gate_of(engine))))
     }
 
     /// Takes the work on top one step further. `None` means that the loop can go on.
     fn work(&mut self, engine: &mut Engine, waker: &Waker) -> Option<Progress> {
-        let Some(Level::Work(work)) = self.levels.last_mut() else { return None };
+        let Some(Level { seat, task: Task::Work(work) }) = self.levels.last_mut() else { return None };
         let mut task = task::Context::from_waker(waker);
         let polled = catch_unwind(AssertUnwindSafe(|| work.results.get_mut().as_mut().poll(&mut task)))
             .unwrap_or_else(|panic| {
@@ -151,14 +234,17 @@ impl Run {
         };
         engine.charge(ERRAND_COST);
         match errand {
-            Errand::Call(_, answer) if !engine.can_nest() => {
-                _ = answer.send(Err(Error::new(
-                    ErrorCode::RuntimeError,
-                    "stack overflow (too many nested callbacks)",
-                )));
-            }
-            Errand::Call(request, answer) => {
-                self.levels.push(Level::Script(moonpen_vm::Call::new(request), Some(answer)))
+            Errand::Call(other, request, answer) => {
+                let seat = other.map_or_else(|| seat.clone(), Seat::of);
+                let arrival = if seat.as_ref().is_some_and(Seat::begin_call) {
+                    Arrival::First
+                } else {
+                    Arrival::Nested
+                };
+                self.levels.push(Level {
+                    seat,
+                    task: Task::Script(moonpen_vm::Call::new(request), Some(answer), arrival),
+                });
             }
             Errand::With(errand) => {
                 let function = &work.function;
@@ -170,21 +256,37 @@ impl Run {
 
     /// Ends the work on top, and gives its results to the script below it.
     fn conclude(&mut self, engine: &mut Engine, results: HostResult<Vec<Value>>) {
-        let Some(Level::Work(work)) = self.levels.pop() else { return };
+        let Some(Level { task: Task::Work(work), .. }) = self.levels.pop() else { return };
         gate_of(engine).pending = None;
         let function = work.function.name();
         let results = results.map_err(|cause| shown(engine, function, cause));
-        if gate_of(engine).audit.is_on() {
-            record(engine, Event::Result { function, result: results.as_deref() });
-        }
-        let mut values = Vec::new();
-        let reply = match results {
-            Ok(results) => {
-                values = results;
-                Reply::Return
+        let (is_recording, result) = (gate_of(engine).is_recording(), results.as_deref());
+        let (reply, origin) = match work.purpose {
+            Purpose::Function(origin) => {
+                is_recording.then(|| record(engine, Event::Result { function, result }));
+                (Reply::Return, origin)
             }
-            Err(error) => reply_with(engine, error, &mut values),
+            Purpose::Forwarding { reply, origin, access, ref target, ref key } => {
+                is_recording.then(|| record_outcome(engine, target, (access, reply), key, result));
+                (reply, origin)
+            }
+            Purpose::Screening => (Reply::Return, Origin::default()),
         };
-        engine.reply(reply, values);
+        let mut values = Vec::new();
+        let reply = results
+            .map(|results| values = results)
+            .map_or_else(|error| reply_from(engine, origin, error, &mut values), |()| reply);
+        engine.reply(reply, values, origin);
+    }
+}
+
+fn arrive(engine: &mut Engine, arrival: Arrival) -> Result<(), Error> {
+    match &gate_of(engine).termination {
+        Some(message) if arrival == Arrival::First => Err(Error::new(ErrorCode::Terminated, message.clone())),
+        _ if arrival == Arrival::First => {
+            engine.clear();
+            Ok(())
+        }
+        _ => engine.can_nest().then_some(()).ok_or_else(too_deep),
     }
 }

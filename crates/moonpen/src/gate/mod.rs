@@ -14,16 +14,23 @@ mod capability;
 mod class;
 mod context;
 mod driver;
+mod environment;
+mod family;
 mod function;
+mod identity;
 mod leasing;
 mod object;
 mod outer;
 mod recipe;
 mod registry;
+mod rules;
+mod screen;
+mod shared_table;
 mod signature;
 mod states;
 mod system;
 mod traversal;
+mod views;
 
 use std::io;
 use std::sync::Arc;
@@ -40,14 +47,20 @@ pub(crate) use capability::{Grant, split};
 pub use class::{Class, Operator};
 pub use context::Context;
 pub(crate) use driver::{Driven, Run};
+use environment::Changes;
+pub use environment::Descriptor;
+pub(crate) use environment::arrange;
+use family::Family;
 pub use function::{HostFunction, HostResult};
 pub(crate) use leasing::Leases;
 use moonpen_compiler::Program;
 use moonpen_vm::{Engine, Host, HostValue, Lookup, Stream, Value};
 pub use object::{Cloned, Object};
-use outer::Outer;
 pub(crate) use recipe::{Recipe, engine_for, install, renew};
 pub use registry::{Registry, RegistryBuilder};
+pub(crate) use rules::{Inquiry, Subject};
+pub use rules::{Matcher, Rule, RuleId, Type};
+pub use shared_table::SharedTable;
 pub use signature::{ClassSignature, Parameter, Property, Signature};
 use states::States;
 use sync_wrapper::SyncWrapper;
@@ -103,6 +116,10 @@ pub(crate) struct Gate {
     pub pending: Option<Box<Pending>>,
     /// How many host functions are calling back into the sandbox.
     callbacks: u8,
+    changes: Option<Box<Changes>>,
+    /// The bytes that scripts have stored in the host's shared tables.
+    stored: usize,
+    family: Option<Box<Family>>,
 }
 
 #[inline]
@@ -171,7 +188,7 @@ impl Gate {
     pub fn admit(&mut self, line: &Line, needs: Needs, arguments: &[Value]) -> Result<(), Error> {
         let Needs { function, capability, scope, .. } = needs;
         self.check(needs).inspect_err(|error| self.refuse(line, needs, error))?;
-        if self.audit.is_on() {
+        if self.is_recording() {
             self.record(line, Event::Call { function, capability, scope, parameters: &[], arguments });
         }
         Ok(())
@@ -183,9 +200,18 @@ impl Gate {
         self.record(line, Event::Denial { function, capability, scope, error });
     }
 
+    /// Whether more than denials is recorded, for the host or for a parent sandbox.
+    #[inline]
+    pub fn is_recording(&self) -> bool {
+        self.audit.is_on() || self.family.as_ref().is_some_and(|family| family.activity.is_some())
+    }
+
     pub fn record(&mut self, line: &Line, event: Event) {
-        self.audit
-            .record(line.as_ref().map(|(program, line)| Place { chunk: program.name(), line: *line }), event);
+        let place = line.as_ref().map(|(program, line)| Place { chunk: program.name(), line: *line });
+        self.audit.record(place, event);
+        if let Some(activity) = self.family.as_mut().and_then(|family| family.activity.as_mut()) {
+            activity.record(place, event);
+        }
     }
 }
 
@@ -231,7 +257,7 @@ impl Host for Gate {
     fn function(&mut self, name: &str) -> HostValue {
         match Registry::default().function(name) {
             Some(Value::Host(function)) => function,
-            _ => Outer::Function(builtins::sandbox_loader()).into_value(),
+            _ => family::loader(),
         }
     }
 }

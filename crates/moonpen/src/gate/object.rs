@@ -27,8 +27,6 @@ pub(crate) struct Instance {
     is_revoked: AtomicBool,
     weight: AtomicUsize,
     parent: Mutex<Option<Object>>,
-    /// It controls a sandbox, and so never enters one but that to which it was first given.
-    pub is_control: AtomicBool,
 }
 
 impl Instance {
@@ -83,8 +81,8 @@ pub struct Object(pub(crate) HostValue);
 
 impl Object {
     pub(super) fn new(class: Arc<Definition>, mut value: Box<dyn Any + Send>) -> Object {
-        let (is_revoked, is_control, weight, parent, empty) = Default::default();
-        let mut instance = Instance { class, value: empty, is_revoked, weight, parent, is_control };
+        let (is_revoked, weight, parent, empty) = Default::default();
+        let mut instance = Instance { class, value: empty, is_revoked, weight, parent };
         instance.weigh(&mut *value);
         *instance.value.get_mut().get_mut() = Some(value);
         Object(Outer::Object(instance).into_value())

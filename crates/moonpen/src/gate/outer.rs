@@ -2,16 +2,30 @@
 
 use std::sync::Arc;
 
-use moonpen_vm::{Form, HostValue, Hosted};
+use moonpen_vm::{Access, Form, HostValue, Hosted};
+use parking_lot::RwLock;
 
+use super::family::{CONTROLS, Member, Remote};
 use super::function::HostFunction;
-use super::object::Instance;
+use super::object::{Instance, Object};
+use super::shared_table::Contents;
 use super::traversal::Traversal;
+
+/// What a shared table has of its own. Any other access fails as it does on a table with no metatable.
+const TABLE_ACCESSES: u32 =
+    Access::Get.bit() | Access::Set.bit() | Access::Next.bit() | Access::Pairs.bit() | Access::Length.bit();
 
 pub(crate) enum Outer {
     Function(HostFunction),
     Object(Instance),
+    Shared(RwLock<Contents>),
     Traversal(Traversal),
+    /// What answers for the fields that were withdrawn from the starting table with this name.
+    Keeper(String),
+    /// Something of the sandbox's parent or child.
+    Remote(Remote),
+    /// What a script controls its child by.
+    Child(Arc<Member>),
 }
 
 impl Outer {
@@ -28,6 +42,29 @@ impl Outer {
     pub fn as_function(&self) -> Option<&HostFunction> {
         if let Outer::Function(function) = self { Some(function) } else { None }
     }
+
+    pub fn is_control(&self) -> bool {
+        matches!(self, Outer::Child(_) | Outer::Function(HostFunction { is_control: true, .. }))
+    }
+
+    /// What `type` says of it where it belongs.
+    #[inline]
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Outer::Function(_) | Outer::Traversal(_) => "function",
+            Outer::Shared(_) | Outer::Keeper(_) => "table",
+            Outer::Object(_) | Outer::Child(_) => "userdata",
+            Outer::Remote(remote) => remote.handle.kind(),
+        }
+    }
+
+    /// The host's object that a value is, through however many sandboxes it has come.
+    pub fn object_behind(mut value: &HostValue) -> Option<Object> {
+        while let Outer::Remote(remote) = Outer::of(value) {
+            value = remote.handle.proxied()?;
+        }
+        matches!(Outer::of(value), Outer::Object(_)).then(|| Object(value.clone()))
+    }
 }
 
 impl Hosted for Outer {
@@ -37,6 +74,9 @@ impl Hosted for Outer {
             Outer::Object(object) => {
                 Form::Object { class: object.class.number, accesses: object.class.accesses() }
             }
+            Outer::Shared(_) | Outer::Keeper(_) => Form::View { accesses: TABLE_ACCESSES },
+            Outer::Remote(remote) => remote.form(),
+            Outer::Child(_) => Form::Object { class: 1, accesses: CONTROLS },
         }
     }
 
@@ -44,7 +84,10 @@ impl Hosted for Outer {
         match self {
             Outer::Function(function) => &function.signature.name,
             Outer::Object(object) => &object.class.signature.name,
+            Outer::Shared(_) | Outer::Keeper(_) => "table",
             Outer::Traversal(_) => "for iterator",
+            Outer::Remote(remote) => remote.name(),
+            Outer::Child(_) => "Sandbox",
         }
     }
 
@@ -52,11 +95,23 @@ impl Hosted for Outer {
         match self {
             Outer::Function(function) => function.weight,
             Outer::Object(object) => object.weight(),
-            Outer::Traversal(traversal) => traversal.weight,
+            Outer::Traversal(traversal) => size_of::<Outer>() + traversal.weight(),
+            Outer::Child(member) => member.weight(),
+            Outer::Remote(_) => size_of::<Outer>(),
+            Outer::Shared(_) | Outer::Keeper(_) => 0,
         }
     }
 
+    #[inline]
     fn key(&self) -> Option<usize> {
-        None
+        match self {
+            Outer::Remote(remote) => remote.handle.key().or(Some(remote.handle.id() as usize)),
+            Outer::Child(member) => Some(member.id() as usize),
+            _ => None,
+        }
+    }
+
+    fn anchor(&self) -> Option<u64> {
+        if let Outer::Remote(remote) = self { remote.anchor() } else { None }
     }
 }

@@ -7,7 +7,9 @@ use std::time::SystemTime;
 use moonpen_vm::{Budgets, Engine, Library, Operation, Request, Slice, Target, Vm};
 
 use super::access::GATEWAY;
+use super::environment::Definitions;
 use super::registry::Registry;
+use super::rules::Rules;
 use super::system::Surroundings;
 use super::{Gate, gate_of};
 use crate::limits::Limits;
@@ -22,6 +24,8 @@ pub(crate) struct Recipe {
     pub limits: Limits,
     pub library: Library,
     pub registry: Registry,
+    pub rules: Option<Arc<Rules>>,
+    pub definitions: Option<Arc<Definitions>>,
     pub modules: Option<Arc<Modules>>,
     pub surroundings: Surroundings,
     pub contracts: Option<Vec<String>>,
@@ -77,6 +81,9 @@ pub(crate) fn install(engine: &mut Engine) {
     let recipe = &gate_of(engine).recipe;
     let globals: Vec<_> = if recipe.is_installed { Vec::new() } else { recipe.registry.globals().collect() };
     if !globals.is_empty() {
+        // They are held to the rules afterwards, as the library is.
+        engine.set_screening(false);
+        gate_of(engine).forget_rules();
         engine.start_call(Budgets::NONE);
         engine.clear();
         engine.start_slice(Slice::default());
@@ -91,6 +98,8 @@ pub(crate) fn renew(engine: &mut Engine) {
     let gate = gate_of(engine);
     gate.files.close_all();
     gate.audit.forget_heap();
+    gate.forget_arrangement();
+    gate.stored = 0;
     let stand_in = Gate { recipe: gate.recipe.clone(), seed: gate.seed, ..Gate::default() };
     let mut fresh = engine_for(Box::new(stand_in));
     install(&mut fresh.engine());

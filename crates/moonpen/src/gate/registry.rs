@@ -103,6 +103,11 @@ impl Registry {
         self.contents().functions.iter().find(|function| function.name() == name).cloned().map(Value::from)
     }
 
+    /// The same, unless it is one that the library installs.
+    pub(super) fn own_function(&self, name: &str) -> Option<Value> {
+        self.function(name).filter(|_| Registry::default().function(name).is_none())
+    }
+
     pub(super) fn class_of(&self, type_id: TypeId) -> Option<&Arc<Definition>> {
         self.contents().classes.iter().find(|class| class.type_id == type_id)
     }

@@ -1,17 +1,28 @@
-//! The iterator that `pairs` gives for a host's object or view.
+//! The iterator that `pairs` gives for a host's object or a view. It keeps its own place, so that a key that a rule
+//! has redirected does not lead it astray.
 
-use moonpen_vm::Value;
+use std::sync::Arc;
+
+use moonpen_vm::{Engine, HostValue, Reply, Value};
 use parking_lot::Mutex;
 
+use super::family::Remote;
 use super::outer::Outer;
+use super::shared_table::SharedTable;
+use super::views;
+use crate::error::Error;
 
-pub(crate) struct Traversal {
-    pairs: Mutex<std::vec::IntoIter<(Value, Value)>>,
-    pub weight: usize,
+pub(crate) enum Traversal {
+    /// The pairs that are left, and about what all of them took of the host's memory.
+    List(Mutex<std::vec::IntoIter<(Value, Value)>>, usize),
+    /// The table, and the last key.
+    Shared(SharedTable, Mutex<Value>),
+    /// What `pairs` gave in the other sandbox, with the last key in place of the first.
+    Remote(Remote, Arc<Mutex<[Value; 3]>>),
 }
 
-/// About what a value takes of the host's memory. What lies deeper than one table is taken to be shared.
-pub(crate) fn weight_of(value: &Value) -> usize {
+/// What lies deeper than one table is taken to be shared with the object.
+fn weight_of(value: &Value) -> usize {
     let shallow = |value: &Value| size_of::<Value>() + value.as_bytes().map_or(0, <[u8]>::len);
     let parts = value.as_table().map_or(0, |table| {
         let entries = table.entries().iter().flat_map(|(key, value)| [key, value]);
@@ -21,12 +32,61 @@ pub(crate) fn weight_of(value: &Value) -> usize {
 }
 
 impl Traversal {
-    pub fn of_list(pairs: Vec<(Value, Value)>) -> Value {
-        let weight = pairs.iter().map(|(key, value)| weight_of(key) + weight_of(value)).sum();
-        Outer::Traversal(Traversal { pairs: Mutex::new(pairs.into_iter()), weight }).into_value().into()
+    fn into_value(self) -> Value {
+        Outer::Traversal(self).into_value().into()
     }
 
-    pub fn next(&self) -> Option<(Value, Value)> {
-        self.pairs.lock().next()
+    pub fn of_list(pairs: Vec<(Value, Value)>) -> Value {
+        let weight = pairs.iter().map(|(key, value)| weight_of(key) + weight_of(value)).sum();
+        Traversal::List(Mutex::new(pairs.into_iter()), weight).into_value()
+    }
+
+    pub fn of_table(table: SharedTable) -> Value {
+        Traversal::Shared(table, Mutex::default()).into_value()
+    }
+
+    pub fn of_remote(remote: Remote, state: Vec<Value>) -> Value {
+        let mut state = state.into_iter();
+        let state = [(); 3].map(|()| state.next().unwrap_or_default());
+        Traversal::Remote(remote, Arc::new(Mutex::new(state))).into_value()
+    }
+
+    pub fn weight(&self) -> usize {
+        match self {
+            Traversal::List(_, weight) => *weight,
+            Traversal::Shared(_, key) => weight_of(&key.lock()),
+            Traversal::Remote(_, state) => state.lock().iter().map(weight_of).sum(),
+        }
+    }
+
+    /// Gives the next pair. `callee` is this.
+    pub fn step(
+        &self,
+        engine: &mut Engine,
+        callee: &HostValue,
+        values: &mut Vec<Value>,
+    ) -> Result<Reply, Error> {
+        match self {
+            Traversal::List(pairs, _) => {
+                values.clear();
+                values.extend(pairs.lock().next().into_iter().flat_map(<[Value; 2]>::from));
+                Ok(Reply::Pair)
+            }
+            Traversal::Shared(table, last) => {
+                let mut last = last.lock();
+                let reply = views::next(engine, table, &last, values)?;
+                let is_long = values[0].as_bytes().is_some_and(|key| key.len() > 256);
+                *last = values[0].clone();
+                drop(last);
+                if is_long {
+                    engine.weigh(callee);
+                }
+                Ok(reply)
+            }
+            Traversal::Remote(remote, state) => {
+                engine.weigh(callee);
+                remote.step(engine, callee, state, values)
+            }
+        }
     }
 }

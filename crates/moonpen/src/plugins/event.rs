@@ -105,7 +105,7 @@ fn measure(payload: &Value, is_hosts: bool, most_bytes: usize) -> Result<usize, 
             Value::String(text) => (STRING_BYTES + text.len(), None),
             Value::Table(table) => (TABLE_BYTES, Some(table)),
             Value::Host(_) if is_hosts => (0, None),
-            Value::Cycle => return Err(refusal("contain itself".into())),
+            Value::Cycle(_) => return Err(refusal("contain itself".into())),
             _ => return Err(refusal("hold functions, coroutines or objects; send plain data".into())),
         };
         bytes += size_of::<Value>() + own;

@@ -3,7 +3,9 @@
 mod calls;
 mod capabilities;
 mod check;
+mod children;
 mod control;
+mod environments;
 mod errors;
 mod files;
 mod folders;
@@ -22,11 +24,14 @@ mod packs;
 mod plugins;
 mod promotion;
 mod redaction;
+mod rules;
+mod rules_at_random;
 mod scaling;
 mod stops;
 #[cfg(feature = "storage")]
 mod storage;
 mod values;
+mod views;
 mod waits;
 
 use moonpen::{Builder, Error, Limits, Registry, Sandbox};

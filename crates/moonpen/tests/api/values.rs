@@ -75,7 +75,7 @@ fn long_lists_cross_up_to_the_size_of_a_stack() {
 #[test]
 fn what_lua_cannot_hold_is_refused() {
     let keyed = |key: Value| Value::from(Table::new().with(key, 1));
-    for bad in [Value::Cycle, keyed(Value::Nil), keyed(f64::NAN.into())] {
+    for bad in [Value::Cycle(0), keyed(Value::Nil), keyed(f64::NAN.into())] {
         let error = with("error('ran')", &[1.into(), bad]).unwrap_err();
         assert_eq!(error.code(), ErrorCode::InvalidArgument);
         assert!(error.message().starts_with("bad argument #2: "));

@@ -76,3 +76,47 @@ impl Keep {
         self.0 >> position.min(31) & 1 != 0
     }
 }
+
+/// How a list of values leaves a sandbox.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Passage {
+    /// Which tables are not copied.
+    pub keep: Keep,
+    /// Whether a proxy leaves as a [handle](super::Handle::proxied) that keeps it alive, and not as the host's value.
+    pub pins: bool,
+}
+
+impl From<Keep> for Passage {
+    #[inline]
+    fn from(keep: Keep) -> Passage {
+        Passage { keep, pins: false }
+    }
+}
+
+/// Where values that enter a sandbox come from. The engine only hands it back to the host.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    /// Zero is the host itself. What comes from anywhere else is always screened.
+    pub sender: u64,
+    /// Whether the values only name what a call is to work on.
+    pub is_plumbing: bool,
+}
+
+/// A key of the two common kinds, where it lies.
+#[derive(Clone, Copy, Debug)]
+pub enum Field<'a> {
+    /// An integer.
+    Index(i64),
+    /// A string.
+    Name(&'a [u8]),
+}
+
+impl Field<'_> {
+    /// The value as a field, if it is of either kind.
+    pub fn of(key: &super::Value) -> Option<Field<'_>> {
+        match key {
+            super::Value::Integer(index) => Some(Field::Index(*index)),
+            _ => key.as_bytes().map(Field::Name),
+        }
+    }
+}

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::HostValue;
+
 /// Refers to a script's function, table, coroutine or userdata, and keeps it alive. Cloning it is cheap.
 ///
 /// It is good in the sandbox that it came from, and if that becomes a template, in each fork. Two are equal if they
@@ -24,6 +26,7 @@ pub(crate) struct Token {
     pub place: u32,
     pub identity: u32,
     pub kind: &'static str,
+    pub proxied: Option<HostValue>,
 }
 
 impl Handle {
@@ -38,6 +41,12 @@ impl Handle {
     #[doc(hidden)]
     pub fn starting_name(&self) -> Option<&str> {
         if let Referent::Table(name) = &self.0 { Some(name) } else { None }
+    }
+
+    /// The host's value of which it holds the proxy, if it does.
+    #[doc(hidden)]
+    pub fn proxied(&self) -> Option<&HostValue> {
+        if let Referent::Held(token) = &self.0 { token.proxied.as_ref() } else { None }
     }
 
     /// What `type` says of it.

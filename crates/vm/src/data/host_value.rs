@@ -10,7 +10,10 @@ pub enum Form {
     /// A function.
     Function,
     /// A table whose every access goes to the host.
-    View,
+    View {
+        /// The [bits](super::Access::bit) of the metamethods that it has.
+        accesses: u32,
+    },
     /// A userdata.
     Object {
         /// Objects with the same number have the same name and accesses.
@@ -33,6 +36,9 @@ pub trait Hosted: Any + Send + Sync {
 
     /// Its identity, if that is not its own address. It must be the address of something that it keeps alive.
     fn key(&self) -> Option<usize>;
+
+    /// The [id](HostValue::id) of another value whose proxy must live as long as this one's.
+    fn anchor(&self) -> Option<u64>;
 }
 
 /// A host's function, object or shared table. Cloning it is cheap, and clones are the same thing to a script.
@@ -71,7 +77,7 @@ impl HostValue {
     pub fn kind(&self) -> &'static str {
         match self.0.form() {
             Form::Function => "function",
-            Form::View => "table",
+            Form::View { .. } => "table",
             Form::Object { .. } => "userdata",
         }
     }

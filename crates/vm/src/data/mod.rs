@@ -8,7 +8,7 @@ mod serde;
 mod table;
 mod value;
 
-pub use access::{Access, Keep};
+pub use access::{Access, Field, Keep, Origin, Passage};
 pub use handle::Handle;
 pub(crate) use handle::{Referent, Token};
 pub use host_value::{Form, HostValue, Hosted};

@@ -23,7 +23,7 @@ impl Display for Value {
             Value::Null => out.pad("json.null"),
             Value::Handle(_) | Value::Host(_) => write!(out, "<{}>", self.type_name()),
             Value::Error(error) => out.pad(&error.message),
-            Value::Cycle => out.pad("<cycle>"),
+            Value::Cycle(_) => out.pad("<cycle>"),
         }
     }
 }

@@ -29,8 +29,9 @@ pub enum Value {
     Host(HostValue),
     /// An error of the host's making, which a script has caught.
     Error(Box<HostError>),
-    /// Stands for a table inside itself. It cannot be passed into a sandbox.
-    Cycle,
+    /// Stands for a table inside itself: the one that has this value if the number is 0, the one around that if it is
+    /// 1, and so on.
+    Cycle(usize),
 }
 
 /// An error of the host's making. A script can catch it and read it, but not forge it.
@@ -54,7 +55,7 @@ impl Value {
             Value::Boolean(_) => "boolean",
             Value::Integer(_) | Value::Float(_) => "number",
             Value::String(_) => "string",
-            Value::Table(_) | Value::Cycle => "table",
+            Value::Table(_) | Value::Cycle(_) => "table",
             Value::Null | Value::Error(_) => "userdata",
             Value::Handle(handle) => handle.kind(),
             Value::Host(value) => value.kind(),

@@ -1,6 +1,7 @@
 //! What a preset chooses from. The names are taken apart while compiling, so that a new sandbox need not.
 
 use super::catalog::{ALL, CONSTANTS};
+use crate::data::{Handle, Referent};
 use crate::heap::{Value, same_name};
 use crate::machine::Machine;
 
@@ -21,6 +22,13 @@ pub struct Member {
     /// The place of the first member with the same owner.
     pub owner_number: usize,
     pub origin: Origin,
+}
+
+impl Member {
+    pub fn handle(&self) -> Option<Handle> {
+        let Origin::Function(function) = self.origin else { return None };
+        Some(Handle(Referent::Function(function.bits() as u32)))
+    }
 }
 
 const COUNT: usize = gather(&mut []);

@@ -15,12 +15,14 @@ mod members;
 mod os;
 mod package;
 mod preset;
-mod registry;
 mod string;
 mod table;
 mod utf8;
 
-pub use boundary::{Export, Import, MAX_DEPTH, Operation, glance, offer, referent, withdraw};
+pub use boundary::{
+    Export, Import, MAX_DEPTH, Operation, Refusal, glance, glance_classes, glance_length, glance_next, offer,
+    withdraw,
+};
 pub use catalog::NATIVES;
 pub use chunks::{Loading, Source};
 pub use host_error::read_host_error;

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use super::catalog::NATIVES;
 use super::members::{MEMBERS, Member, Origin};
 use super::{package, string};
 use crate::data::{Handle, Referent};
@@ -80,12 +81,32 @@ impl Library {
         Ok(self)
     }
 
+    /// Whether a handle is on something that any sandbox has under the same name, if its library has it.
+    #[doc(hidden)]
+    pub fn is_standard(handle: &Handle) -> bool {
+        match handle.0 {
+            Referent::Function(number) => NATIVES[number as usize].is_listed,
+            Referent::Table(_) => true,
+            Referent::Held(_) => false,
+        }
+    }
+
+    /// What it and another both have.
+    pub fn within(mut self, other: &Library) -> Library {
+        self.chosen.iter_mut().zip(other.chosen).for_each(|(own, other)| *own &= other);
+        self
+    }
+
+    /// The table, the name and the handle of each of its functions, and the same but `None` for each other value.
+    #[doc(hidden)]
+    pub fn contents(&self) -> impl Iterator<Item = (&'static str, &'static str, Option<Handle>)> {
+        self.members().map(|member| (member.owner, member.field, member.handle()))
+    }
+
     /// The standard function with this name, which any sandbox can be given, whatever its library.
+    #[doc(hidden)]
     pub fn handle(name: &str) -> Option<Handle> {
-        MEMBERS.iter().find(|member| member.name == name).and_then(|member| match member.origin {
-            Origin::Function(function) => Some(Handle(Referent::Function(function.bits() as u32))),
-            Origin::Constant(_) => None,
-        })
+        MEMBERS.iter().find(|member| member.name == name)?.handle()
     }
 
     /// The full name of everything in it.

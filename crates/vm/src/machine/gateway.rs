@@ -6,7 +6,8 @@ use super::chores::Chore;
 use super::native::MAX_NESTING;
 use super::stack::{MAX_FRAMES, MAX_VALUES};
 use super::{Fault, Machine};
-use crate::data::{Access, HostValue, Keep, Value};
+use crate::data::{Access, Field, HostValue, Origin, Passage, Value};
+use crate::host::Host;
 
 /// A sandbox's engine, lent to the host.
 pub struct Engine<'a>(pub(crate) &'a mut Machine);
@@ -16,6 +17,8 @@ pub struct Engine<'a>(pub(crate) &'a mut Machine);
 pub enum Reply {
     /// The values are its results.
     Return,
+    /// The same, for a key and its value. If either is blocked, the host is asked for the pair after that key.
+    Pair,
     /// The first value is an error.
     Raise,
     /// The run is over, with [`Stop::Host`](crate::Stop::Host).
@@ -27,10 +30,17 @@ pub enum Reply {
 /// The host's side of an access, in the order in which it is asked.
 pub struct Gateway {
     /// Decides, before any argument has been copied, whether the access may go on, and how its arguments leave.
-    pub admit: fn(&mut Engine, &HostValue, Access, &mut Vec<Value>) -> Result<Keep, Reply>,
+    pub admit: fn(&mut Engine, &HostValue, Access, &mut Vec<Value>) -> Result<Passage, Reply>,
     /// Takes the arguments out of the list, and leaves the results there. Only a binary operator's arguments include
     /// the value itself.
     pub answer: fn(&mut Engine, &HostValue, Access, &mut Vec<Value>) -> Reply,
+    /// Says what a value that is about to enter is to be instead, unless that is itself. [`Reply::Return`] with no
+    /// value blocks it, and an error must be one of the host's making. What is in a table is asked about in turn.
+    pub screen: fn(&mut Engine, &Value, Origin, &mut Vec<Value>) -> Option<Reply>,
+    /// Whether the host can tell, with no side effect, that it would leave the value as it is.
+    pub passes: fn(&mut Engine, &Value, Origin) -> bool,
+    /// All of the above for a read of a view, with the fuel that it is worth, if it has no side effect.
+    pub peek: fn(&mut dyn Host, &HostValue, Field) -> Option<(Value, usize)>,
 }
 
 /// Something that the host wants done between two steps.
@@ -40,6 +50,17 @@ impl Machine {
     /// Suspends the running task, and the run, until the host has replied.
     pub fn wait_for_host(&mut self) -> Fault {
         self.request(Chore::Wait)
+    }
+
+    /// What the host has replied, for a task that waits until it has.
+    pub fn take_reply(&mut self) -> Result<(Reply, Vec<Value>, Origin), Fault> {
+        self.reply.take().ok_or_else(|| self.wait_for_host())
+    }
+
+    /// Whether the host wants to be asked about values from there.
+    #[inline(always)]
+    pub fn screens(&self, origin: Origin) -> bool {
+        self.is_screening | (origin.sender != 0)
     }
 
     /// Has something done before the script's next step, when no collection is in the way.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use super::Machine;
 use super::side_table::SideTable;
-use crate::data::{Handle, Referent, Token};
+use crate::data::{Handle, HostValue, Referent, Token};
 use crate::heap::{Tracer, Value};
 
 /// About what one takes of the host's memory.
@@ -69,7 +69,7 @@ impl Handles {
 
 impl Machine {
     /// The handle on a function, table, userdata or coroutine. It equals any other on the same one.
-    pub fn handle_on(&mut self, value: Value) -> Handle {
+    pub fn handle_on(&mut self, value: Value, proxied: Option<HostValue>) -> Handle {
         let identity = value.identity(&self.heap).expect("only objects have handles");
         if !value.is_object() {
             return Handle(Referent::Function(identity));
@@ -85,7 +85,7 @@ impl Machine {
         });
         let held = &mut handles.held[place];
         Handle(Referent::Held(held.token.upgrade().unwrap_or_else(|| {
-            let token = Arc::new(Token { place, identity, kind: value.type_of().name() });
+            let token = Arc::new(Token { place, identity, kind: value.type_of().name(), proxied });
             held.token = Arc::downgrade(&token);
             token
         })))

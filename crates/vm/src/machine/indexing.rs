@@ -6,7 +6,9 @@ use super::calls::MAX_CHAIN;
 use super::chores::Chore;
 use super::thread::Then;
 use super::{Done, Fault, Machine, Outcome};
-use crate::heap::{Interning, Key, NotAKey, Pc, Progress, Rebuild, SMALL, Slot, Str, Table, Value, known};
+use crate::heap::{
+    Interning, Key, NotAKey, Pc, Progress, Rebuild, SMALL, Slot, Str, Table, Tag, Value, known,
+};
 
 impl Machine {
     #[inline(always)]
@@ -91,10 +93,17 @@ impl Machine {
         self.raw_set(table, name, value).expect("a small table grows at once");
     }
 
-    /// `rawset` outside any step, for a key that is a name. False means that the table would first have to grow at
-    /// length, and nothing has changed.
+    /// `rawset` between two steps, for a key that is a name. False means that there is no room without a collection,
+    /// and nothing has changed.
     pub fn set_at_once(&mut self, table: Table, key: Value, value: Value) -> bool {
-        let is_done = self.raw_set(table, key, value).is_ok();
+        // Growing may take room for the new parts, and then a rebuild.
+        let is_done = (0..4).any(|_| {
+            while let Some(chore) = self.chore.take() {
+                self.chore = Some(if let Chore::Room(bytes) = chore { Chore::Prepare(bytes) } else { chore });
+                _ = self.work_on_chore();
+            }
+            self.raw_set(table, key, value).is_ok()
+        });
         self.chore = None;
         is_done
     }
@@ -153,6 +162,11 @@ impl Machine {
                     *object = value;
                     return Ok(Value::NIL);
                 }
+            } else if object.tag() == Tag::VIEW
+                && let Some(value) = self.peek(*object, key)
+            {
+                *object = value;
+                return Ok(Value::NIL);
             }
             let handler = self.handler(*object, known!("__index"), step == 0)?;
             if handler.is_function() {

@@ -30,9 +30,11 @@ mod loops;
 mod native;
 mod operators;
 mod proxies;
+mod registry;
 mod roots;
 mod shortcut;
 mod side_table;
+mod simple;
 mod stack;
 mod stress;
 mod text;
@@ -56,6 +58,7 @@ use proxies::Proxies;
 pub(crate) use shortcut::shortcut;
 pub use shortcut::{MOST_RESULTS, Output, Results, Shortcut, integer_or};
 use side_table::SideTable;
+pub use simple::plain;
 use stress::Stress;
 pub use text::Text;
 pub use thread::Status;
@@ -79,7 +82,9 @@ pub struct Machine {
     /// An empty list, kept so that an access of the host's values need not allocate one.
     pub crossing: Vec<data::Value>,
     /// What the host has replied to the access that waits.
-    pub reply: Option<(Reply, Vec<data::Value>)>,
+    pub reply: Option<(Reply, Vec<data::Value>, data::Origin)>,
+    /// Whether the host has rules on what enters.
+    pub is_screening: bool,
     /// Whether `warn` writes anything.
     pub warns: bool,
     pub globals: Table,
@@ -166,6 +171,7 @@ impl Machine {
             gateway,
             crossing: Vec::new(),
             reply: None,
+            is_screening: false,
             warns: false,
             globals: heap.table(0, 64),
             registry: heap.table(0, 8),

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use super::Machine;
 use super::side_table::SideTable;
-use crate::data::HostValue;
-use crate::heap::Value;
+use crate::data::{Field, HostValue};
+use crate::heap::{Tag, Value};
 
 /// About what one takes of the host's memory, besides the value's own weight.
 const BYTES: usize = 192;
@@ -45,10 +45,29 @@ impl Proxies {
 }
 
 impl Machine {
-    /// The proxy that the value has already.
+    /// The proxy that the value with this id has already.
     #[inline]
-    pub fn proxy_of(&self, value: &HostValue) -> Option<Value> {
-        Some(self.proxies.proxied[*self.proxies.places.get(&value.id())?].proxy)
+    pub fn proxy_of(&self, id: u64) -> Option<Value> {
+        Some(self.proxies.proxied[*self.proxies.places.get(&id)?].proxy)
+    }
+
+    /// The value with this id, if it has a proxy and is not lent out.
+    pub fn proxied_with(&self, id: u64) -> Option<&HostValue> {
+        self.proxies.proxied[*self.proxies.places.get(&id)?].value.as_ref()
+    }
+
+    /// What a view's original has under a key, if the host can tell at once.
+    #[inline]
+    pub(super) fn peek(&mut self, view: Value, key: Value) -> Option<Value> {
+        let place = view.as_userdata()?.item(&self.heap, 1)?.get(&self.heap).bits() as u32;
+        let field = match key.as_integer() {
+            Some(index) => Field::Index(index),
+            None => Field::Name(key.as_string().filter(|_| key.tag() == Tag::SHORT)?.bytes(&self.heap)),
+        };
+        let original = self.proxies.proxied[place].value.as_ref()?;
+        let (value, fuel) = (self.gateway.peek)(&mut *self.host, original, field)?;
+        self.charge(fuel);
+        self.simple(&value)
     }
 
     /// Gives a value its proxy, which `make` makes of its place.

@@ -194,7 +194,7 @@ impl System for Gate {
             FileId::STDIN => self.holds(STDIN, None),
             _ => self.permit(file, usage).is_ok_and(|grant| grant.is_live()),
         };
-        let is_admitted = is_granted && !self.audit.is_on();
+        let is_admitted = is_granted && !self.is_recording();
         self.calls += u64::from(is_admitted);
         is_admitted
     }

@@ -4,9 +4,9 @@
 use std::mem;
 
 use super::export::Export;
-use super::import::Import;
+use super::import::{Import, Refusal};
 use super::proxy::{place_of, proxy};
-use crate::data::{self, Access, HostError, Keep};
+use crate::data::{self, Access, HostError, Origin, Passage};
 use crate::machine::{Done, Engine, Fault, Machine, Outcome, Reply, Task};
 use crate::meter::Stop;
 
@@ -60,11 +60,11 @@ pub(super) fn cross(vm: &mut Machine, place: u32, access: Access, first: usize) 
     let admitted =
         vm.with_proxied(place, |vm, callee| (gateway.admit)(&mut Engine(vm), callee, access, &mut values));
     let stage = match admitted {
-        Ok(keep) => match Export::few(vm, first, &mut values) {
+        Ok(passage) => match Export::few(vm, first, &mut values) {
             None => Stage::Asking,
-            Some(next) => Stage::exporting(vm, next, keep, mem::take(&mut values)),
+            Some(next) => Stage::exporting(vm, next, passage, mem::take(&mut values)),
         },
-        Err(reply) => Stage::Replied(reply),
+        Err(reply) => Stage::Replied(reply, Origin::default()),
     };
     vm.start(Crossing { place, access, values, stage })
 }
@@ -74,14 +74,14 @@ enum Stage {
     Exporting(Box<Export>),
     Asking,
     Waiting,
-    Replied(Reply),
-    Importing { import: Box<Import>, done: usize, raises: bool },
+    Replied(Reply, Origin),
+    Importing { import: Box<Import>, done: usize, reply: Reply },
 }
 
 impl Stage {
     #[cold]
-    fn exporting(vm: &Machine, next: usize, keep: Keep, so_far: Vec<data::Value>) -> Stage {
-        Stage::Exporting(Box::new(Export::continuing(vm, next, keep, so_far)))
+    fn exporting(vm: &Machine, next: usize, passage: Passage, so_far: Vec<data::Value>) -> Stage {
+        Stage::Exporting(Box::new(Export::continuing(vm, next, passage, so_far)))
     }
 }
 
@@ -98,9 +98,9 @@ impl Task for Crossing {
     #[inline(always)]
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         loop {
-            let reply = match self.stage {
-                Stage::Asking => self.ask(vm),
-                Stage::Replied(reply) => reply,
+            let (reply, origin) = match self.stage {
+                Stage::Asking => (self.ask(vm), Origin::default()),
+                Stage::Replied(reply, origin) => (reply, origin),
                 _ => match self.step_slowly(vm)? {
                     Some(done) => return Ok(done),
                     None => continue,
@@ -109,12 +109,13 @@ impl Task for Crossing {
             if vm.is_halted() {
                 return Err(Fault::Stopped);
             }
+            let importing = |done| Stage::Importing { import: Box::new(Import::from(origin)), done, reply };
             self.stage = match reply {
-                Reply::Return => match Import::few(vm, &self.values) {
+                Reply::Return | Reply::Pair => match Import::few(vm, &self.values, origin) {
                     None => return Ok(self.finish(vm)),
-                    Some(done) => Stage::Importing { import: Box::default(), done, raises: false },
+                    Some(done) => importing(done),
                 },
-                Reply::Raise => Stage::Importing { import: Box::default(), done: 0, raises: true },
+                Reply::Raise => importing(0),
                 Reply::Stop => return Err(vm.halt(Stop::Host)),
                 Reply::Later => Stage::Waiting,
             };
@@ -152,25 +153,40 @@ impl Crossing {
                 Err(refusal) => self.refuse("INVALID_ARGUMENT", refusal),
             },
             Stage::Waiting => {
-                let (reply, values) = vm.reply.take().ok_or_else(|| vm.wait_for_host())?;
-                (self.values, self.stage) = (values, Stage::Replied(reply));
+                let (reply, values, origin) = vm.take_reply()?;
+                (self.values, self.stage) = (values, Stage::Replied(reply, origin));
             }
-            Stage::Importing { import, done, raises } => match self.values.get(*done) {
+            Stage::Importing { import, done, reply: Reply::Pair }
+                if import.has_blocked && import.is_idle() =>
+            {
+                vm.checkpoint()?;
+                vm.set_height(vm.height() - *done);
+                vm.charge(COST);
+                self.values.truncate(1);
+                self.stage = Stage::Asking;
+            }
+            Stage::Importing { import, done, reply } => match self.values.get(*done) {
                 Some(_) if import.is_idle() && !vm.reserve_stack(1)? => return Err(vm.fail("stack overflow")),
                 Some(value) => match import.step(vm, value)? {
                     Ok(()) => *done += 1,
-                    Err(refusal) => self.refuse("HOST_ERROR", format!("bad result from the host: {refusal}")),
+                    Err(Refusal::Unfit(why)) => {
+                        self.refuse("HOST_ERROR", format!("bad result from the host: {why}"))
+                    }
+                    Err(Refusal::Denied(error)) => self.raise(*error),
                 },
-                None if *raises => return Err(vm.raise(vm.slot(vm.height()))),
+                None if *reply == Reply::Raise => return Err(vm.raise(vm.slot(vm.height()))),
                 None => return Ok(Some(self.finish(vm))),
             },
-            Stage::Asking | Stage::Replied(_) => {}
+            Stage::Asking | Stage::Replied(..) => {}
         }
         Ok(None)
     }
 
     fn refuse(&mut self, code: &str, message: String) {
-        self.values = vec![HostError { code: code.into(), message, budget: None, help: None }.into()];
-        self.stage = Stage::Replied(Reply::Raise);
+        self.raise(HostError { code: code.into(), message, budget: None, help: None });
+    }
+
+    fn raise(&mut self, error: HostError) {
+        (self.values, self.stage) = (vec![error.into()], Stage::Replied(Reply::Raise, Origin::default()));
     }
 }

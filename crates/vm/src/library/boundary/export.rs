@@ -5,13 +5,12 @@
 
 use std::mem;
 
-use super::Refusal;
 use super::proxy::place_of;
-use crate::data::{Contents, Keep, Value};
-use crate::heap::{self, Next, SMALL, Space, Str, Tag};
+use crate::data::{Contents, Handle, Passage, Value};
+use crate::heap::{self, Next, SMALL, Str};
 use crate::library::host_error::read_host_error;
 use crate::library::json::{is_json_array, is_json_null};
-use crate::machine::{Fault, Machine};
+use crate::machine::{Fault, Machine, plain};
 use crate::meter::{Budget, Stop};
 
 /// How deeply the tables that a script returns may nest, so that a host can walk them recursively.
@@ -26,9 +25,8 @@ const VALUE_MEMORY: usize = 24;
 const STRING_MEMORY: usize = 16;
 const TABLE_MEMORY: usize = 96;
 
-/// So many values, and strings so long, are moved without a task.
+/// So many values are moved without a task.
 pub(super) const FEW: usize = 16;
-pub(super) const SHORT: usize = 1024;
 
 /// What a table's copy is waiting for.
 #[derive(Clone)]
@@ -53,7 +51,7 @@ struct Open {
 #[derive(Clone)]
 pub struct Export {
     slots: std::ops::Range<usize>,
-    keep: Keep,
+    passage: Passage,
     is_output: bool,
     results: Vec<Value>,
     open: Vec<Open>,
@@ -65,14 +63,14 @@ pub struct Export {
 
 impl Export {
     /// Starts on the values from `position` to the top.
-    pub fn new(vm: &Machine, position: usize, keep: Keep, is_output: bool) -> Export {
-        Export { is_output, ..Export::continuing(vm, position, keep, Vec::new()) }
+    pub fn new(vm: &Machine, position: usize, passage: Passage, is_output: bool) -> Export {
+        Export { is_output, ..Export::continuing(vm, position, passage, Vec::new()) }
     }
 
     /// Goes on where [`Export::few`] left off.
-    pub(super) fn continuing(vm: &Machine, position: usize, keep: Keep, results: Vec<Value>) -> Export {
+    pub(super) fn continuing(vm: &Machine, position: usize, passage: Passage, results: Vec<Value>) -> Export {
         let (slots, open) = (position..vm.height() + 1, Vec::new());
-        Export { slots, keep, is_output: false, results, open, has_next: false, bytes: None }
+        Export { slots, passage, is_output: false, results, open, has_next: false, bytes: None }
     }
 
     /// Adds the values from `position` on to `results` while they are few and plain, and gives the position of the
@@ -89,7 +87,7 @@ impl Export {
         None
     }
 
-    pub fn step(&mut self, vm: &mut Machine) -> Result<Result<Vec<Value>, Refusal>, Fault> {
+    pub fn step(&mut self, vm: &mut Machine) -> Result<Result<Vec<Value>, String>, Fault> {
         loop {
             vm.checkpoint()?;
             if self.open.len() > MAX_DEPTH {
@@ -113,16 +111,16 @@ impl Export {
             return self.copy_piece(vm, string);
         }
         admit(vm, self.is_output, VALUE_OUTPUT, VALUE_MEMORY)?;
-        let is_kept = self.open.is_empty() && self.keep.has(self.results.len());
+        let is_kept = self.open.is_empty() && self.passage.keep.has(self.results.len());
         let copy = if let Some(copy) = plain(&vm.heap, value) {
             copy
         } else if value.as_table().is_some() && !is_kept {
             vm.charge(self.open.len() / 2);
-            if !self.open.iter().any(|open| vm.slot(open.slot).is(value)) {
-                return self.open_table(vm);
+            match self.open.iter().rev().position(|open| vm.slot(open.slot).is(value)) {
+                Some(levels) => Value::Cycle(levels),
+                None => return self.open_table(vm),
             }
-            Value::Cycle
-        } else if let Some(place) = place_of(vm, value) {
+        } else if let Some(place) = place_of(vm, value).filter(|_| !self.passage.pins) {
             vm.proxied(place).clone().into()
         } else if is_json_null(vm, value) {
             Value::Null
@@ -132,7 +130,7 @@ impl Export {
             vm.charge(48 + bytes / 8);
             error.into()
         } else {
-            vm.handle_on(value).into()
+            pinned(vm, value).into()
         };
         self.deliver(vm, copy);
         Ok(())
@@ -218,16 +216,10 @@ impl Export {
     }
 }
 
-/// The copy of nil, a boolean, a number or a string that is not long.
-#[inline(always)]
-pub(super) fn plain(space: &Space, value: heap::Value) -> Option<Value> {
-    Some(match value.tag() {
-        Tag::INTEGER => Value::Integer(value.bits() as i64),
-        Tag::FLOAT => Value::Float(f64::from_bits(value.bits())),
-        Tag::NIL => Value::Nil,
-        Tag::FALSE | Tag::TRUE => Value::Boolean(value.is_true()),
-        _ => Some(value.as_string()?.bytes(space)).filter(|bytes| bytes.len() <= SHORT)?.into(),
-    })
+/// The handle on anything but plain data, a proxy included.
+pub(super) fn pinned(vm: &mut Machine, value: heap::Value) -> Handle {
+    let proxied = place_of(vm, value).map(|place| vm.proxied(place).clone());
+    vm.handle_on(value, proxied)
 }
 
 fn admit(vm: &mut Machine, is_output: bool, output: usize, memory: usize) -> Result<(), Fault> {

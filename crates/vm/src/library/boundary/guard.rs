@@ -4,7 +4,6 @@
 //! the host. All other fields stay as quick as they were.
 
 use super::crossing::cross;
-use super::import::simple;
 use super::proxy::{place_of, proxy};
 use crate::data::{self, Access, HostValue};
 use crate::heap::{Key, Table, Value, known};
@@ -31,29 +30,26 @@ pub fn withdraw(
     let slot = table.find(&vm.heap, key);
     if let Some(expected) = expected {
         let present = slot?.get(&vm.heap);
-        let expected = match expected {
-            data::Value::Host(value) => vm.proxy_of(value),
-            _ => simple(vm, expected),
-        };
-        expected.filter(|expected| expected.is(present))?;
+        vm.simple(expected).filter(|expected| expected.is(present))?;
     }
     slot.inspect(|slot| slot.set(&mut vm.heap, Value::NIL));
     let withdrawn = withdrawn_from(vm, table).or_else(|| guard(vm, table, keeper))?;
     vm.set_at_once(withdrawn, name.into(), takes_writes.into()).then_some(())
 }
 
-/// Puts a withdrawn value back.
-pub fn offer(vm: &mut Machine, (owner, name): (&str, &str), value: &data::Value) -> Option<()> {
+/// Puts a withdrawn value back, or a new one in place of whatever is there.
+pub fn offer(vm: &mut Machine, (owner, name): (&str, &str), value: &data::Value, is_new: bool) -> Option<()> {
     let (table, name) = (vm.starting_table(owner)?, Value::from(vm.heap.string(name.as_bytes())));
-    let (withdrawn, key) = (withdrawn_from(vm, table)?, vm.key(name).ok()??);
-    if withdrawn.get(&vm.heap, key).is_nil() || !table.get(&vm.heap, key).is_nil() {
+    let (withdrawn, key) = (withdrawn_from(vm, table), vm.key(name).ok()??);
+    let is_withdrawn = withdrawn.is_some_and(|withdrawn| !withdrawn.get(&vm.heap, key).is_nil());
+    if !(is_new || is_withdrawn && table.get(&vm.heap, key).is_nil()) {
         return None;
     }
     let value = match value {
         data::Value::Host(value) => proxy(vm, value).ok()?,
-        _ => simple(vm, value)?,
+        _ => vm.simple(value)?,
     };
-    (vm.set_at_once(table, name, value) && vm.set_at_once(withdrawn, name, Value::NIL)).then_some(())
+    (vm.set_at_once(table, name, value) && vm.set_at_once(withdrawn?, name, Value::NIL)).then_some(())
 }
 
 fn withdrawn_from(vm: &Machine, table: Table) -> Option<Table> {

@@ -1,33 +1,73 @@
-//! Copying a host's value into the heap.
+//! Bringing a host's value into the heap. Where the host screens what enters, it is asked about every part.
 
-use super::Refusal;
-use super::export::{FEW, SHORT};
+use std::mem;
+
+use super::export::FEW;
 use super::proxy::proxy;
-use crate::data::{Handle, Referent, Table, Value};
+use crate::data::{HostError, Origin, Table, Value};
 use crate::heap;
 use crate::library::host_error::make_host_error;
 use crate::library::json::{json_null, mark_json_array};
-use crate::machine::{Fault, Machine};
+use crate::machine::{Engine, Fault, Machine, Reply};
+use crate::meter::Stop;
 
 /// A table is made with room for at most this many values, and grows in steps from there.
 const MOST_ROOM: usize = 1000;
 
+/// Why a value did not come in.
+pub enum Refusal {
+    /// No sandbox can hold it, for this reason.
+    Unfit(String),
+    /// The host has denied it.
+    Denied(Box<HostError>),
+}
+
+/// What the host has said of the next part.
+#[derive(Clone, Default)]
+enum Screening {
+    #[default]
+    NotAsked,
+    Waiting,
+    Passed,
+    Replaced(Value),
+    Blocked,
+}
+
+/// A table that is being filled.
+#[derive(Clone)]
+struct Open {
+    source: Table,
+    /// How many of its parts are done.
+    done: usize,
+    /// Its position on the stack.
+    slot: usize,
+}
+
 /// The work of importing one value, for a task. The tables that it is filling wait on the stack.
 #[derive(Clone, Default)]
 pub struct Import {
-    /// Each of those tables, and how many of its parts are done.
-    open: Vec<(Table, usize)>,
+    pub origin: Origin,
+    /// Whether the host has blocked a whole value, which then came in as nil.
+    pub has_blocked: bool,
+    open: Vec<Open>,
     /// Whether the value on top of the stack is complete.
     is_ready: bool,
     copied: Option<usize>,
+    screening: Screening,
 }
 
 impl Import {
+    pub fn from(origin: Origin) -> Import {
+        Import { origin, ..Import::default() }
+    }
+
     /// Pushes the values while they are few and simple, and gives the index of the first one that is left.
     #[inline(always)]
-    pub fn few(vm: &mut Machine, values: &[Value]) -> Option<usize> {
+    pub fn few(vm: &mut Machine, values: &[Value], origin: Origin) -> Option<usize> {
         for (index, value) in values.iter().enumerate() {
-            let Some(copy) = (index < FEW).then(|| simple(vm, value)).flatten() else { return Some(index) };
+            let passes =
+                index < FEW && (!vm.screens(origin) || (vm.gateway.passes)(&mut Engine(vm), value, origin));
+            let Some(copy) = passes.then(|| vm.simple(value)).flatten() else { return Some(index) };
             vm.push(copy);
         }
         None
@@ -35,104 +75,153 @@ impl Import {
 
     /// Whether it is between two values.
     pub fn is_idle(&self) -> bool {
-        self.open.is_empty() && !self.is_ready && self.copied.is_none()
+        self.open.is_empty()
+            && !self.is_ready
+            && self.copied.is_none()
+            && matches!(self.screening, Screening::NotAsked)
     }
 
-    /// Pushes a copy of `value`, and is then ready for another.
+    /// Pushes what `value` comes in as, and is then ready for another.
     pub fn step(&mut self, vm: &mut Machine, value: &Value) -> Result<Result<(), Refusal>, Fault> {
         loop {
             vm.checkpoint()?;
             if self.is_ready {
-                let Some((table, done)) = self.open.last_mut() else {
+                let Some(open) = self.open.last_mut() else {
                     self.is_ready = false;
                     return Ok(Ok(()));
                 };
-                if let Err(refusal) = store(vm, table, *done)? {
+                if let Err(refusal) = store(vm, open)? {
                     return Ok(Err(refusal));
                 }
-                (*done, self.is_ready) = (*done + 1, false);
+                (open.done, self.is_ready) = (open.done + 1, false);
             }
-            let Some(next) = self.open.last().map_or(Some(value), |(table, done)| table.part(*done)) else {
+            let Some(given) = self.open.last().map_or(Some(value), |open| open.source.part(open.done)) else {
                 self.open.pop();
                 self.is_ready = true;
                 continue;
             };
-            let copy: heap::Value = match next {
-                Value::String(bytes) => vm.import_string(bytes, &mut self.copied)?.into(),
-                Value::Table(table) => {
-                    let (items, entries) = (table.items().len(), table.entries().len());
-                    let copy = vm.new_table(items.min(MOST_ROOM), entries.min(MOST_ROOM))?;
-                    if items == 0 && table.is_array() {
-                        mark_json_array(vm, copy);
-                    }
-                    copy.into()
+            if (vm.screens(self.origin) || matches!(self.screening, Screening::Waiting))
+                && let Err(refusal) = self.screening.advance(vm, given, self.origin)?
+            {
+                return Ok(Err(refusal));
+            }
+            let next = match &self.screening {
+                Screening::Replaced(replacement) => replacement,
+                Screening::Blocked => {
+                    self.leave_out(vm);
+                    continue;
                 }
-                Value::Null => json_null(vm),
-                Value::Host(value) => proxy(vm, value)?,
-                Value::Error(error) => make_host_error(vm, error),
-                Value::Cycle => {
-                    return Ok(Err("a table inside itself cannot be passed into a sandbox".into()));
-                }
-                _ => match simple(vm, next) {
-                    Some(copy) => copy,
-                    None => {
-                        let kind = next.type_name();
-                        return Ok(Err(format!(
-                            "the {kind} belongs to another sandbox, or to one that has ended"
-                        )));
-                    }
-                },
+                _ => given,
+            };
+            let copy = match make(vm, next, &self.open, &mut self.copied)? {
+                Ok(copy) => copy,
+                Err(reason) => return Ok(Err(Refusal::Unfit(reason))),
             };
             vm.push(copy);
             vm.charge(8);
-            match next {
-                Value::Table(table) => self.open.push((table.clone(), 0)),
-                _ => self.is_ready = true,
+            let source = next.as_table().cloned();
+            (self.is_ready, self.screening) = (source.is_none(), Screening::NotAsked);
+            self.open.extend(source.map(|source| Open { source, done: 0, slot: vm.height() }));
+        }
+    }
+
+    /// A blocked value is nil, and a blocked key takes its value with it.
+    fn leave_out(&mut self, vm: &mut Machine) {
+        self.screening = Screening::NotAsked;
+        self.has_blocked |= self.open.is_empty();
+        vm.charge(4);
+        match self.open.last_mut() {
+            Some(open)
+                if open.done.checked_sub(open.source.items().len()).is_some_and(|index| index % 2 == 0) =>
+            {
+                open.done += 2;
+            }
+            _ => {
+                vm.push(heap::Value::NIL);
+                self.is_ready = true;
             }
         }
     }
 }
 
-/// What a value is in the heap, if that takes little work and none that can suspend.
-#[inline(always)]
-pub(super) fn simple(vm: &mut Machine, value: &Value) -> Option<heap::Value> {
-    vm.charge(1);
-    match value {
-        Value::Integer(integer) => Some((*integer).into()),
-        Value::Float(float) => Some((*float).into()),
-        Value::Nil => Some(heap::Value::NIL),
-        Value::Boolean(truth) => Some((*truth).into()),
-        Value::String(bytes) if bytes.len() <= SHORT => {
-            vm.charge(6 + bytes.len() / 16);
-            Some(vm.heap.string(bytes).into())
+impl Screening {
+    /// Asks the host about a value, unless it has already said.
+    fn advance(
+        &mut self,
+        vm: &mut Machine,
+        value: &Value,
+        origin: Origin,
+    ) -> Result<Result<(), Refusal>, Fault> {
+        let (reply, mut values) = match self {
+            Screening::NotAsked => {
+                let mut values = Vec::new();
+                let Some(reply) = (vm.gateway.screen)(&mut Engine(vm), value, origin, &mut values) else {
+                    *self = Screening::Passed;
+                    return Ok(Ok(()));
+                };
+                (reply, values)
+            }
+            Screening::Waiting => vm.take_reply().map(|(reply, values, _)| (reply, values))?,
+            _ => return Ok(Ok(())),
+        };
+        match (reply, values.first_mut().map(mem::take)) {
+            (Reply::Later, _) => {
+                *self = Screening::Waiting;
+                return Err(vm.wait_for_host());
+            }
+            (Reply::Raise, Some(Value::Error(error))) => return Ok(Err(Refusal::Denied(error))),
+            (Reply::Stop, _) => return Err(vm.halt(Stop::Host)),
+            (Reply::Return, Some(replacement)) => *self = Screening::Replaced(replacement),
+            _ => *self = Screening::Blocked,
         }
-        Value::Handle(handle) => referent(vm, handle),
-        _ => None,
+        Ok(Ok(()))
     }
 }
 
-/// What a handle refers to, if it is good in this sandbox.
-#[inline]
-pub fn referent(vm: &mut Machine, handle: &Handle) -> Option<heap::Value> {
-    match &handle.0 {
-        Referent::Held(token) => vm.held_by(token),
-        Referent::Function(number) => Some(heap::Value::native(*number)),
-        Referent::Table(name) => vm.starting_table(name).map(heap::Value::from),
-    }
+/// A value in the heap, or a table that is yet to be filled.
+#[inline(always)]
+fn make(
+    vm: &mut Machine,
+    value: &Value,
+    open: &[Open],
+    copied: &mut Option<usize>,
+) -> Result<Result<heap::Value, String>, Fault> {
+    Ok(Ok(match value {
+        Value::String(bytes) => vm.import_string(bytes, copied)?.into(),
+        Value::Table(table) => {
+            let (items, entries) = (table.items().len(), table.entries().len());
+            let copy = vm.new_table(items.min(MOST_ROOM), entries.min(MOST_ROOM))?;
+            if items == 0 && table.is_array() {
+                mark_json_array(vm, copy);
+            }
+            copy.into()
+        }
+        Value::Null => json_null(vm),
+        Value::Host(value) => proxy(vm, value)?,
+        Value::Error(error) => make_host_error(vm, error),
+        Value::Cycle(levels) => match open.iter().nth_back(*levels) {
+            Some(around) => vm.slot(around.slot),
+            None => return Ok(Err("a cycle leads to no table around it".into())),
+        },
+        _ => {
+            let foreign =
+                || format!("the {} belongs to another sandbox, or to one that has ended", value.type_name());
+            return Ok(vm.simple(value).ok_or_else(foreign));
+        }
+    }))
 }
 
-/// Moves part number `index` of `source` from the top of the stack into its table. A key waits for its value.
-fn store(vm: &mut Machine, source: &Table, index: usize) -> Result<Result<(), Refusal>, Fault> {
-    let top = vm.height();
-    let (place, key) = match index.checked_sub(source.items().len()) {
-        None => (top - 1, (index + 1).into()),
+/// Moves the next part from the top of the stack into its table. A key waits for its value.
+fn store(vm: &mut Machine, open: &Open) -> Result<Result<(), Refusal>, Fault> {
+    let key = match open.done.checked_sub(open.source.items().len()) {
+        None => (open.done + 1).into(),
         Some(index) if index % 2 == 0 => return Ok(Ok(())),
-        Some(_) => (top - 2, vm.slot(top - 1)),
+        Some(_) => vm.slot(open.slot + 1),
     };
     if key.is_nil() || key.as_float().is_some_and(f64::is_nan) {
-        return Ok(Err("a table's key cannot be nil or NaN".into()));
+        return Ok(Err(Refusal::Unfit("a table's key cannot be nil or NaN".into())));
     }
-    vm.raw_set(vm.slot(place).as_table().expect("it was pushed before its parts"), key, vm.slot(top))?;
-    vm.set_height(place);
+    vm.raw_set(vm.slot(open.slot).table(), key, vm.slot(vm.height()))?;
+    vm.set_height(open.slot);
     Ok(Ok(()))
 }

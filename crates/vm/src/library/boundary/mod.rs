@@ -3,22 +3,21 @@
 
 mod crossing;
 mod export;
+mod glances;
 mod guard;
 mod import;
 mod operations;
 mod proxy;
 
 pub use export::{Export, MAX_DEPTH};
+pub use glances::{glance, glance_classes, glance_length, glance_next};
 pub use guard::{offer, withdraw};
-pub use import::{Import, referent};
+pub use import::{Import, Refusal};
 pub(super) use operations::COPY_VIEW;
-pub use operations::{Operation, glance};
+pub use operations::Operation;
 
 use crate::machine::Native;
 use crossing::hosted;
-
-/// Why a value cannot cross.
-pub type Refusal = String;
 
 pub(super) const FUNCTIONS: &[Native] = &[
     Native::new("host function", crossing::call).unlisted(),

@@ -1,10 +1,7 @@
 //! What a host does to a script's values, as functions that it can call like any other.
 
-use super::export::plain;
-use super::import::referent;
-use super::proxy::place_of;
-use crate::data::{self, Access, Handle, Referent};
-use crate::heap::{Event, Key, Value};
+use crate::data::{Access, Handle, Referent};
+use crate::heap::Value;
 use crate::library::catalog::native;
 use crate::machine::{Done, Intrinsic, Machine, Outcome, Task};
 
@@ -50,31 +47,6 @@ pub(super) fn operate(vm: &mut Machine) -> Outcome {
     };
     vm.set_slot(1, function);
     Ok(Done::Forward(1))
-}
-
-/// `table[key]` of a machine that is between two steps, if that takes no metamethod and moves little. A table that it
-/// finds is given as a handle.
-#[inline]
-pub fn glance(vm: &mut Machine, table: &Handle, key: &data::Value) -> Option<data::Value> {
-    if vm.is_collecting() {
-        return None;
-    }
-    let table = referent(vm, table)?.as_table()?;
-    let value = match key {
-        data::Value::Integer(index) => table.get(&vm.heap, (*index).into()),
-        data::Value::String(bytes) if bytes.len() <= moonpen_compiler::SHORT_STRING => {
-            vm.heap.interned(bytes).map_or(Value::NIL, |name| table.get(&vm.heap, Key::field(name)))
-        }
-        _ => return None,
-    };
-    if value.is_nil() && !table.ignores(&vm.heap, Event::Index) {
-        return None;
-    }
-    match place_of(vm, value) {
-        Some(_) => None,
-        None if value.as_table().is_some() || value.is_function() => Some(vm.handle_on(value).into()),
-        None => plain(&vm.heap, value),
-    }
 }
 
 pub(super) fn copy_view(vm: &mut Machine) -> Outcome {

@@ -6,29 +6,30 @@ use crate::heap::{Table, Tag, Value};
 use crate::library::catalog::native;
 use crate::machine::{Fault, Machine};
 
-/// A view passes on whatever its original may have a metamethod for, but nothing of a script's closes it.
-const VIEW_ACCESSES: u32 = !(Access::Close.bit() | Access::Equal.bit());
-
 /// The one proxy of a value.
 pub(super) fn proxy(vm: &mut Machine, value: &HostValue) -> Result<Value, Fault> {
-    if let Some(proxy) = vm.proxy_of(value) {
+    if let Some(proxy) = vm.proxy_of(value.id()) {
         vm.charge(4);
         return Ok(proxy);
     }
+    let anchor = Value::from(value.hosted().anchor().and_then(|id| vm.proxy_of(id)));
     let (tag, metatable) = match value.hosted().form() {
         Form::Function => {
-            let bind =
-                |vm: &mut Machine, place| vm.heap.bind(native!("host function"), &[Value::cursor(place)]);
+            let bind = |vm: &mut Machine, place| {
+                vm.heap.bind(native!("host function"), &[Value::cursor(place), anchor])
+            };
             return Ok(vm.add_proxy(value, bind));
         }
-        Form::View => (Tag::VIEW, metatable(vm, -1, VIEW_ACCESSES, None)?),
+        Form::View { accesses } => {
+            (Tag::VIEW, metatable(vm, i64::MIN + i64::from(accesses), accesses, None)?)
+        }
         Form::Object { class, accesses } => {
-            (Tag::USERDATA, metatable(vm, -2 - i64::from(class), accesses, Some(value.name()))?)
+            (Tag::USERDATA, metatable(vm, -1 - i64::from(class), accesses, Some(value.name()))?)
         }
     };
     Ok(vm.add_proxy(value, |vm, place| {
-        let proxy = vm.heap.table(1, 0);
-        proxy.set_items_from(&mut vm.heap, 0, &[Value::cursor(place)]);
+        let proxy = vm.heap.table(2, 0);
+        proxy.set_items_from(&mut vm.heap, 0, &[Value::cursor(place), anchor]);
         vm.heap.set_metatable(proxy, Some(metatable));
         proxy.hide_as(&mut vm.heap, tag)
     }))

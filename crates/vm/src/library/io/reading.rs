@@ -44,7 +44,7 @@ impl Gathering {
 
     fn step(&mut self, vm: &mut Machine, file: FileId) -> Result<Result<(), Failure>, Fault> {
         if self.is_waiting {
-            let (reply, mut values) = vm.reply.take().ok_or_else(|| vm.wait_for_host())?;
+            let (reply, mut values, _) = vm.take_reply()?;
             self.is_waiting = false;
             match (reply, values.pop()) {
                 (Reply::Stop, _) => return Ok(Err(Failure::Stopped)),

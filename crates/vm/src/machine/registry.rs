@@ -1,7 +1,7 @@
 //! Values that the library keeps in a sandbox, out of its scripts' reach.
 
+use super::Machine;
 use crate::heap::{Table, Value, known};
-use crate::machine::Machine;
 
 impl Machine {
     /// One of the tables that the library or the host has put among the globals, whatever scripts have done since.
@@ -21,17 +21,17 @@ impl Machine {
     }
 
     /// The value kept under a short name, or nil.
-    pub(super) fn registered(&mut self, name: &str) -> Value {
+    pub fn registered(&mut self, name: &str) -> Value {
         let name = self.heap.string(name.as_bytes());
         self.registry.field(&self.heap, name)
     }
 
-    pub(super) fn register(&mut self, name: &str, value: impl Into<Value>) {
+    pub fn register(&mut self, name: &str, value: impl Into<Value>) {
         self.set_field(self.registry, name, value);
     }
 
     /// The value kept under a short name, which is made when it is first asked for.
-    pub(super) fn registered_or(&mut self, name: &str, make: impl FnOnce(&mut Machine) -> Value) -> Value {
+    pub fn registered_or(&mut self, name: &str, make: impl FnOnce(&mut Machine) -> Value) -> Value {
         let mut value = self.registered(name);
         if value.is_nil() {
             value = make(self);

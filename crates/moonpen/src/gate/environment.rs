@@ -1,0 +1,277 @@
+//! The globals that the host gives a sandbox: the library's, the registry's, and those that it defines.
+//!
+//! One that the rules plainly allow is in its table like any other value, and as quick. Any other is withdrawn from
+//! there, and each read of it is a crossing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use moonpen_vm::{Access, Engine, Handle, HostValue, Library, Value};
+
+use super::access::denied;
+use super::context::Context;
+use super::function::{HostFunction, HostResult};
+use super::outer::Outer;
+use super::rules::{Rule, RuleId};
+use super::shared_table::shared;
+use super::{Gate, gate_of};
+use crate::code::ErrorCode;
+use crate::convert::{FromValues, IntoValue};
+use crate::error::Error;
+
+pub(crate) type Definitions = BTreeMap<String, Descriptor>;
+
+/// Defines a global. It is read-only and final unless it is made [writable](Descriptor::writable) or
+/// [configurable](Descriptor::configurable). Unlike one that is [set](crate::Sandbox::set_global), it stays under the
+/// rules at every read, and is there again after [`Sandbox::revive`](crate::Sandbox::revive).
+///
+/// ```
+/// use moonpen::{Descriptor, Sandbox};
+///
+/// let mut sandbox = Sandbox::builder().state(0_u32).build();
+/// sandbox.define("VERSION", Descriptor::value(3))?;
+/// sandbox.define("ticket", Descriptor::getter(|context| {
+///     *context.state::<u32>()? += 1;
+///     Ok(*context.state::<u32>()?)
+/// }))?;
+/// assert_eq!(sandbox.eval::<(u32, u32)>("return ticket, ticket")?, (1, 2));
+/// assert!(sandbox.run("VERSION = 4").is_err());
+/// # Ok::<(), moonpen::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Descriptor {
+    pub(super) value: Value,
+    pub(super) getter: Option<HostValue>,
+    pub(super) setter: Option<HostValue>,
+    pub(super) is_writable: bool,
+    pub(super) is_configurable: bool,
+}
+
+impl Descriptor {
+    /// A global with this value. A [`Table`](crate::Table) becomes a [`SharedTable`](crate::SharedTable).
+    pub fn value(value: impl Into<Value>) -> Descriptor {
+        Descriptor { value: shared(value.into()), ..Descriptor::default() }
+    }
+
+    /// A global whose every read calls a function.
+    pub fn getter<R: IntoValue>(
+        getter: impl Fn(&mut Context) -> HostResult<R> + Send + Sync + 'static,
+    ) -> Descriptor {
+        let function = HostFunction::new("getter", move |context, ()| getter(context)).actions(0);
+        Descriptor { getter: Some(Outer::Function(function).into_value()), ..Descriptor::default() }
+    }
+
+    /// Has every assignment call a function.
+    pub fn setter<V: FromValues>(
+        self,
+        setter: impl Fn(&mut Context, V) -> HostResult<()> + Send + Sync + 'static,
+    ) -> Descriptor {
+        Descriptor { setter: Some(Outer::Function(HostFunction::new("setter", setter)).into_value()), ..self }
+    }
+
+    /// Lets scripts put a value of their own in its place, if it has no setter.
+    pub fn writable(self) -> Descriptor {
+        Descriptor { is_writable: true, ..self }
+    }
+
+    /// Lets the host define it again.
+    pub fn configurable(self) -> Descriptor {
+        Descriptor { is_configurable: true, ..self }
+    }
+
+    fn takes_writes(&self) -> bool {
+        self.setter.is_some() || !self.is_writable
+    }
+
+    /// Whether it can be put among the globals in one step, and needs no watching there.
+    fn is_plain(&self) -> bool {
+        let is_small = !matches!(self.value, Value::Null | Value::Error(_) | Value::Cycle(_))
+            && self.value.as_bytes().is_none_or(|bytes| bytes.len() <= 1024);
+        is_small && self.getter.is_none() && !self.takes_writes()
+    }
+}
+
+/// What the heap has yet to hear of.
+#[derive(Default)]
+pub(crate) struct Changes {
+    rules: bool,
+    globals: BTreeSet<String>,
+}
+
+impl Gate {
+    pub fn add_rule(&mut self, rule: Rule) -> RuleId {
+        self.changes.get_or_insert_default().rules = true;
+        Arc::make_mut(self.recipe.rules.get_or_insert_default()).add(rule)
+    }
+
+    pub fn remove_rule(&mut self, id: RuleId) -> bool {
+        self.changes.get_or_insert_default().rules = true;
+        self.recipe.rules.as_mut().is_some_and(|rules| Arc::make_mut(rules).remove(id))
+    }
+
+    pub fn define(&mut self, name: &str, descriptor: Descriptor) -> Result<(), Error> {
+        let refusal = match self.definition(name.as_bytes()) {
+            Some(former) if !former.is_configurable => "is not configurable",
+            _ if name.len() > 1024 => "has too long a name",
+            _ => {
+                Arc::make_mut(self.recipe.definitions.get_or_insert_default())
+                    .insert(name.into(), descriptor);
+                self.changes.get_or_insert_default().globals.insert(name.into());
+                return Ok(());
+            }
+        };
+        Err(Error::new(ErrorCode::InvalidArgument, format!("the global '{name:.64}' {refusal}")))
+    }
+
+    fn definition(&self, name: &[u8]) -> Option<&Descriptor> {
+        self.recipe.definitions.as_ref()?.get(str::from_utf8(name).ok()?)
+    }
+
+    /// Notes that the heap has not been held to the rules.
+    pub(super) fn forget_rules(&mut self) {
+        if self.recipe.rules.is_some() {
+            self.changes.get_or_insert_default().rules = true;
+        }
+    }
+
+    /// Notes that the heap has none of its definitions, and has not been held to the rules.
+    pub(super) fn forget_arrangement(&mut self) {
+        self.forget_rules();
+        if let Some(definitions) = &self.recipe.definitions {
+            self.changes.get_or_insert_default().globals = definitions.keys().cloned().collect();
+        }
+    }
+
+    /// The table, the name and the value of each function and table that the sandbox starts with.
+    fn starting_values(&self) -> BTreeMap<(String, String), Value> {
+        let library = self.recipe.library.contents().filter_map(|(owner, name, function)| {
+            let value = function.or_else(|| (name == "_G").then(|| Handle::starting_table("")));
+            (value.is_some() || !owner.is_empty())
+                .then(|| (owner.to_owned(), name.to_owned(), value.map(Value::from)))
+        });
+        let registry =
+            self.recipe.registry.globals().map(|global| (global.owner, global.name, Some(global.value)));
+        let mut values = BTreeMap::new();
+        for (owner, name, value) in library.chain(registry) {
+            for table in enclosing(&owner) {
+                let (around, name) = table.rsplit_once('.').unwrap_or(("", table));
+                values.insert((around.into(), name.into()), Handle::starting_table(table).into());
+            }
+            values.extend(value.map(|value| ((owner, name), value)));
+        }
+        values
+    }
+
+    /// Whether the rules keep out a starting table or one around it. Scripts have other ways to some, such as string
+    /// methods and `require`, so its members are kept out with it.
+    fn shuts(&mut self, owner: &str) -> bool {
+        enclosing(owner)
+            .any(|table| matches!(self.lets_in(&Handle::starting_table(table).into()), Some((false, _))))
+    }
+
+    fn plainly_allows(&mut self, owner: &str, value: &Value) -> bool {
+        matches!(self.lets_in(value), Some((true, _))) && !self.shuts(owner)
+    }
+
+    /// What of the library is sure to be let in, and so may be given to a child.
+    pub(super) fn open_library(&mut self) -> Library {
+        let mut library = self.recipe.library.clone();
+        if self.recipe.rules.is_some() {
+            let starting = self.starting_values();
+            for ((owner, name), _) in
+                starting.iter().filter(|((owner, _), value)| !self.plainly_allows(owner, value))
+            {
+                let name = if owner.is_empty() { name.clone() } else { format!("{owner}.{name}") };
+                library = library.clone().without(&name).unwrap_or(library);
+            }
+        }
+        library
+    }
+}
+
+/// The name of a table such as `a.b`, and of each around it but the globals.
+fn enclosing(table: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(table), |table| Some(table.rsplit_once('.')?.0))
+        .filter(|table| !table.is_empty())
+}
+
+/// Has the heap brought in line with the rules and definitions before the script's next step.
+#[inline]
+pub(crate) fn arrange(engine: &mut Engine) {
+    if let Some(changes) = gate_of(engine).changes.take() {
+        rearrange(engine, *changes);
+    }
+}
+
+fn rearrange(engine: &mut Engine, changes: Changes) {
+    let gate = gate_of(engine);
+    let (has_rules, definitions) =
+        (gate.recipe.rules.is_some(), gate.recipe.definitions.clone().unwrap_or_default());
+    let keeper = |owner: &str| Outer::Keeper(owner.into()).into_value();
+    let starting = if changes.rules { gate.starting_values() } else { BTreeMap::new() };
+    let starting = starting
+        .into_iter()
+        .filter(|((owner, name), _)| !owner.is_empty() || !definitions.contains_key(name));
+    engine.set_screening(has_rules);
+    for ((owner, name), value) in starting {
+        engine.charge(128);
+        match gate_of(engine).plainly_allows(&owner, &value) {
+            true => engine.offer(&owner, &name, value, false),
+            false => engine.withdraw(&owner, &name, Some(value), keeper(&owner), false),
+        }
+    }
+    let new = changes.globals;
+    let names: Vec<_> = if changes.rules { definitions.keys().collect() } else { new.iter().collect() };
+    for (name, descriptor) in names.into_iter().filter_map(|name| definitions.get_key_value(name)) {
+        let (value, is_new) = (&descriptor.value, new.contains(name));
+        engine.charge(128);
+        if descriptor.is_plain() && gate_of(engine).plainly_allows("", value) {
+            engine.offer("", name, value.clone(), is_new);
+        } else if is_new || descriptor.is_plain() {
+            engine.withdraw(
+                "",
+                name,
+                (!is_new).then(|| value.clone()),
+                keeper(""),
+                descriptor.takes_writes(),
+            );
+        }
+    }
+}
+
+/// The getter or the setter that an access of a withdrawn global comes to.
+pub(super) fn accessor(gate: &Gate, owner: &str, access: Access, name: Option<&[u8]>) -> Option<HostValue> {
+    let definition = gate.definition(name.filter(|_| owner.is_empty())?)?;
+    if access == Access::Get { definition.getter.clone() } else { definition.setter.clone() }
+}
+
+/// Any other access of a withdrawn field. What a read gives is yet to be screened.
+pub(super) fn answer(
+    engine: &mut Engine,
+    owner: &str,
+    access: Access,
+    values: &mut Vec<Value>,
+) -> Result<(), Error> {
+    let name = values.first().and_then(Value::as_str).unwrap_or_default().to_owned();
+    values.clear();
+    if access == Access::Set {
+        let error = Error::new(ErrorCode::AccessDenied, format!("the global '{name}' is read-only"));
+        return Err(denied(engine, &name, error));
+    }
+    let gate = gate_of(engine);
+    let value =
+        match gate.definition(name.as_bytes()).filter(|_| owner.is_empty()).map(|own| own.value.clone()) {
+            Some(value) => value,
+            None if gate.shuts(owner) => Value::Nil,
+            None => {
+                let path = if owner.is_empty() { name } else { format!("{owner}.{name}") };
+                let own = gate.recipe.registry.own_function(&path);
+                let table = || Handle::starting_table(if path == "_G" { "" } else { &path });
+                own.unwrap_or_else(|| Library::handle(&path).unwrap_or_else(table).into())
+            }
+        };
+    engine.charge(128);
+    values.push(value);
+    Ok(())
+}

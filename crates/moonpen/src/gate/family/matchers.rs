@@ -1,0 +1,186 @@
+//! Matchers as a parent writes them in Lua.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashSet;
+use futures_core::future::BoxFuture;
+use moonpen_vm::{Handle, Value};
+
+use super::control::Child;
+use super::fields::{Fields, MOST_PAIRS, invalid, next_pair, pairs_of};
+use crate::convert::Mismatch;
+use crate::error::Error;
+use crate::gate::async_context::AsyncContext;
+use crate::gate::outer::Outer;
+use crate::gate::rules::{Callback, Test, Type};
+
+const KINDS: &[&str] = &[
+    "value",
+    "tree",
+    "type",
+    "class",
+    "exact_class",
+    "descendants_of",
+    "ancestors_of",
+    "predicate",
+    "all",
+    "any",
+    "none",
+];
+
+const DEEPEST: usize = 16;
+
+/// The most tables and functions under one `tree`.
+const LARGEST_TREE: usize = 100_000;
+
+/// About what one part of a matcher takes of the host's memory.
+const PART_BYTES: usize = 256;
+
+/// Reads one matcher, and counts what it takes.
+pub(super) struct Reader<'a> {
+    context: &'a AsyncContext,
+    child: &'a Child,
+    parts: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(context: &'a AsyncContext, child: &'a Child) -> Reader<'a> {
+        Reader { context, child, parts: 0 }
+    }
+
+    /// A table with several fields matches what all of them match.
+    pub fn read<'b>(&'b mut self, matcher: &'b Value, depth: usize) -> BoxFuture<'b, Result<Test, Error>> {
+        Box::pin(async move {
+            if depth > DEEPEST || self.parts > MOST_PAIRS {
+                return Err(invalid(format!(
+                    "bad matcher (more than {DEEPEST} levels or {MOST_PAIRS} parts)"
+                )));
+            }
+            let mut tests = Vec::new();
+            for (kind, value) in Fields::of(self.context, "matcher", matcher, KINDS).await?.pairs {
+                self.parts += 1;
+                self.child.count(self.context, PART_BYTES + value.as_bytes().map_or(0, <[u8]>::len)).await?;
+                tests.push(self.part(kind, value, depth).await?);
+            }
+            // A misspelt variable gives `{ value = nil }`, which must pass for neither everything nor nothing.
+            match tests.len() {
+                0 => Err(invalid("bad matcher (it is empty; is its value nil?)")),
+                1 => Ok(tests.remove(0)),
+                _ => Ok(Test::All(tests)),
+            }
+        })
+    }
+
+    async fn part(&mut self, kind: &str, value: Value, depth: usize) -> Result<Test, Error> {
+        let unfit =
+            |wanted| invalid(format!("bad matcher ('{kind}': {})", Mismatch::expected(wanted, &value)));
+        let object = || match &value {
+            Value::Handle(handle) => {
+                handle.proxied().and_then(Outer::object_behind).ok_or_else(|| unfit("host object"))
+            }
+            _ => Err(unfit("host object")),
+        };
+        let is_exact = kind == "exact_class";
+        Ok(match (kind, value.type_name(), &value) {
+            ("value", ..) => self.with_namesakes(Test::Value(self.child.inside(&value)), vec![value]).await?,
+            ("tree", "table", _) => {
+                let values = self.tree(value).await?;
+                self.with_namesakes(Test::among(values.iter().map(|value| self.child.inside(value))), values)
+                    .await?
+            }
+            ("type", ..) => Test::Type(
+                value.as_str().and_then(Type::from_name).ok_or_else(|| unfit("the name of a type"))?,
+            ),
+            ("class" | "exact_class", "table", Value::Handle(class)) => {
+                Test::LuaClass { class: class.clone(), is_exact }
+            }
+            ("class" | "exact_class", ..) => Test::Class {
+                name: value.as_str().ok_or_else(|| unfit("metatable or name"))?.into(),
+                is_exact,
+            },
+            ("descendants_of", ..) => Test::DescendantOf(object()?),
+            ("ancestors_of", ..) => Test::AncestorOf(object()?),
+            ("predicate", ..) => Test::Predicate(Callback::Lua(
+                self.child.callback(&value).ok_or_else(|| unfit("function"))?.into(),
+            )),
+            (_, "table", _) => {
+                let mut tests = Vec::new();
+                for (key, matcher) in pairs_of(self.context, "matcher", &value).await? {
+                    if !matches!(key, Value::Integer(_)) {
+                        return Err(invalid(format!("bad matcher ('{kind}' takes a list of matchers)")));
+                    }
+                    tests.push(self.read(&matcher, depth + 1).await?);
+                }
+                match kind {
+                    "all" => Test::All(tests),
+                    "any" => Test::Any(tests),
+                    _ => Test::Not(Box::new(Test::Any(tests))),
+                }
+            }
+            _ => return Err(unfit("table")),
+        })
+    }
+
+    /// A table, and every table, function and userdata that its keys and values lead to.
+    async fn tree(&mut self, root: Value) -> Result<Vec<Value>, Error> {
+        let (mut seen, mut values, mut visited) = (HashSet::default(), Vec::new(), 0);
+        let mut note = |values: &mut Vec<Value>, value: &Value| {
+            if matches!(value, Value::Handle(handle) if seen.insert(handle.clone())) {
+                values.push(value.clone());
+            }
+        };
+        note(&mut values, &root);
+        while let Some(table) = values.get(visited).cloned() {
+            self.child.count(self.context, PART_BYTES).await?;
+            visited += 1;
+            let mut key = Value::Nil;
+            while table.type_name() == "table"
+                && let Some(pair) = next_pair(self.context, &table, key).await?
+            {
+                note(&mut values, &pair.0);
+                note(&mut values, &pair.1);
+                if values.len() > LARGEST_TREE {
+                    return Err(invalid(format!(
+                        "bad matcher (the tree has more than {LARGEST_TREE} tables and functions)"
+                    )));
+                }
+                key = pair.0;
+            }
+        }
+        Ok(values)
+    }
+
+    /// A parent's `string` names the child's `string` too.
+    async fn with_namesakes(&self, test: Test, values: Vec<Value>) -> Result<Test, Error> {
+        let tables: Vec<_> = values.into_iter().filter(|value| value.type_name() == "table").collect();
+        if tables.is_empty() {
+            return Ok(test);
+        }
+        let mut tests = self
+            .context
+            .with(move |context| {
+                let names: BTreeSet<_> =
+                    context.gate().recipe.library.contents().map(|(owner, ..)| owner).collect();
+                context.engine.charge(256 + 32 * tables.len() as u64);
+                let is_given = |own: &Handle| {
+                    let pinned = context.engine.pin(own);
+                    tables
+                        .iter()
+                        .any(|table| matches!(table, Value::Handle(table) if Some(table) == pinned.as_ref()))
+                };
+                Vec::from_iter(
+                    names
+                        .into_iter()
+                        .map(Handle::starting_table)
+                        .filter(is_given)
+                        .map(|own| Test::Value(own.into())),
+                )
+            })
+            .await?;
+        if tests.is_empty() {
+            return Ok(test);
+        }
+        tests.push(test);
+        Ok(Test::Any(tests))
+    }
+}

@@ -1,0 +1,299 @@
+//! Which values a rule is about.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use moonpen_vm::{Handle, Library, UnknownName, Value};
+
+use crate::error::{Cause, panic_message};
+use crate::gate::identity::Identity;
+use crate::gate::object::Object;
+use crate::gate::outer::Outer;
+use crate::gate::shared_table::SharedTable;
+
+/// Lua's types, nil aside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "each is named as `type` names it")]
+pub enum Type {
+    Boolean,
+    Number,
+    String,
+    Table,
+    Function,
+    Userdata,
+    Thread,
+}
+
+impl Type {
+    /// The one that `type` calls this.
+    #[inline]
+    pub fn from_name(name: &str) -> Option<Type> {
+        Some(match name {
+            "boolean" => Type::Boolean,
+            "number" => Type::Number,
+            "string" => Type::String,
+            "table" => Type::Table,
+            "function" => Type::Function,
+            "userdata" => Type::Userdata,
+            "thread" => Type::Thread,
+            _ => return None,
+        })
+    }
+}
+
+/// A value that is being judged.
+pub(crate) struct Subject<'a> {
+    pub value: &'a Value,
+    pub kind: Type,
+    pub object: Option<Object>,
+    /// For a table of a parent sandbox's, each metatable and its `__index` table.
+    pub classes: Vec<[Handle; 2]>,
+}
+
+impl Subject<'_> {
+    /// Nil is no value that a rule could be about.
+    #[inline]
+    pub fn new(value: &Value) -> Option<Subject<'_>> {
+        let (kind, object) = match value {
+            Value::Integer(_) | Value::Float(_) => (Type::Number, None),
+            Value::String(_) => (Type::String, None),
+            Value::Host(host) => (Type::from_name(Outer::of(host).kind())?, Outer::object_behind(host)),
+            _ => (Type::from_name(value.type_name())?, None),
+        };
+        Some(Subject { value, kind, object, classes: Vec::new() })
+    }
+
+    /// The name of its class, and then of each that this extends.
+    pub fn class_names(&self) -> impl Iterator<Item = &str> {
+        let lineage = self.object.iter().flat_map(|object| object.instance().class.lineage());
+        lineage.map(|class| &*class.signature.name)
+    }
+}
+
+/// Why a judgement is not over.
+pub(crate) enum Open {
+    /// It needs what this function of a parent sandbox's makes of this value.
+    Ask(Value, Value),
+    /// It would have to call the host's code, which was not allowed.
+    Unknown,
+    Failed(Cause),
+}
+
+/// One go at a judgement. When that has to ask, it is made again from the start with one more answer.
+pub(crate) struct Inquiry<'a> {
+    /// `None` if no code may be called.
+    answers: Option<std::slice::Iter<'a, Value>>,
+    /// The fuel that it is worth.
+    pub work: usize,
+}
+
+/// A host's code that a rule calls.
+#[derive(Clone)]
+pub(crate) enum Callback {
+    Rust(Arc<dyn Fn(&Value) -> Value + Send + Sync>),
+    Lua(Value),
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn new(answers: Option<&'a [Value]>) -> Inquiry<'a> {
+        Inquiry { answers: answers.map(<[Value]>::iter), work: 0 }
+    }
+
+    pub fn ask(&mut self, callback: &Callback, value: &Value) -> Result<Value, Open> {
+        let answers = self.answers.as_mut().ok_or(Open::Unknown)?;
+        self.work += 8;
+        match callback {
+            Callback::Lua(function) => {
+                answers.next().cloned().ok_or_else(|| Open::Ask(function.clone(), value.clone()))
+            }
+            Callback::Rust(function) => catch_unwind(AssertUnwindSafe(|| function(value)))
+                .map_err(|panic| Open::Failed(format!("it panicked: {}", panic_message(&*panic)).into())),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) enum Test {
+    Value(Value),
+    /// Values that refer to something, by their identity.
+    Among(Arc<HashMap<u64, Value>>),
+    Type(Type),
+    Class {
+        name: String,
+        is_exact: bool,
+    },
+    /// A metatable or an `__index` table of a parent sandbox's.
+    LuaClass {
+        class: Handle,
+        is_exact: bool,
+    },
+    DescendantOf(Object),
+    AncestorOf(Object),
+    Predicate(Callback),
+    All(Vec<Test>),
+    Any(Vec<Test>),
+    Not(Box<Test>),
+}
+
+impl Test {
+    pub fn among(values: impl IntoIterator<Item = Value>) -> Test {
+        let keyed = values.into_iter().filter_map(|value| match Identity::of(&value)? {
+            Identity::Reference(id) => Some((id, value)),
+            _ => None,
+        });
+        Test::Among(Arc::new(keyed.collect()))
+    }
+
+    pub fn matches(&self, subject: &Subject, inquiry: &mut Inquiry) -> Result<bool, Open> {
+        let levels = |is_exact: bool| if is_exact { 1 } else { usize::MAX };
+        let mut is_above = |upper: &Object, lower: &Object| {
+            lower.ancestors().inspect(|_| inquiry.work += 8).any(|above| above == *upper)
+        };
+        Ok(match self {
+            Test::Value(value) => {
+                Identity::of(value).is_some_and(|own| Identity::of(subject.value) == Some(own))
+            }
+            Test::Among(values) => {
+                matches!(Identity::of(subject.value), Some(Identity::Reference(id)) if values.contains_key(&id))
+            }
+            Test::Type(kind) => subject.kind == *kind,
+            Test::Class { name, is_exact } => {
+                subject.class_names().take(levels(*is_exact)).any(|own| own == name)
+            }
+            Test::LuaClass { class, is_exact } => {
+                subject.classes.iter().take(levels(*is_exact)).any(|level| level.contains(class))
+            }
+            Test::DescendantOf(other) => subject.object.as_ref().is_some_and(|own| is_above(other, own)),
+            Test::AncestorOf(other) => subject.object.as_ref().is_some_and(|own| is_above(own, other)),
+            Test::Predicate(predicate) => inquiry.ask(predicate, subject.value)?.is_true(),
+            Test::All(tests) => !Test::has_one(tests, false, subject, inquiry)?,
+            Test::Any(tests) => Test::has_one(tests, true, subject, inquiry)?,
+            Test::Not(test) => !test.matches(subject, inquiry)?,
+        })
+    }
+
+    fn has_one(
+        tests: &[Test],
+        outcome: bool,
+        subject: &Subject,
+        inquiry: &mut Inquiry,
+    ) -> Result<bool, Open> {
+        for test in tests {
+            inquiry.work += 2;
+            if test.matches(subject, inquiry)? == outcome {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn needs_lua_classes(&self) -> bool {
+        match self {
+            Test::All(tests) | Test::Any(tests) => tests.iter().any(Test::needs_lua_classes),
+            Test::Not(test) => test.needs_lua_classes(),
+            test => matches!(test, Test::LuaClass { .. }),
+        }
+    }
+}
+
+/// Says which values a [`Rule`](crate::Rule) is about. Nil matches nothing. `!` turns one round.
+///
+/// ```
+/// use moonpen::{Matcher, Rule, Sandbox, Type};
+///
+/// let all_but_print = Matcher::of_type(Type::Function).and(!Matcher::builtin("print")?);
+/// let mut sandbox = Sandbox::builder().rule(Rule::block(all_but_print)).build();
+/// assert!(sandbox.eval::<bool>("return print ~= nil and pcall == nil and string.rep == nil")?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Matcher(pub(crate) Test);
+
+impl Matcher {
+    /// One value: an object, a shared table, a [function](crate::Registry::function), or a string, number or boolean.
+    /// A [`Table`](crate::Table) is a copy, and so equals nothing.
+    pub fn value(value: impl Into<Value>) -> Matcher {
+        Matcher(Test::Value(value.into()))
+    }
+
+    /// A function or a whole table of the standard library, such as `print`, `os.time` or `os`.
+    pub fn builtin(name: &str) -> Result<Matcher, UnknownName> {
+        let is_table =
+            || Library::standard().contents().any(|(owner, ..)| owner == name && !owner.is_empty());
+        let handle = Library::handle(name).or_else(|| is_table().then(|| Handle::starting_table(name)));
+        handle.map(Matcher::value).ok_or_else(|| UnknownName(name.into()))
+    }
+
+    /// The table into which a registry puts its functions with such names as `name.f`.
+    pub fn module(name: &str) -> Matcher {
+        Matcher::value(Handle::starting_table(name))
+    }
+
+    /// A shared table, and every table, function and object that can be reached from it now.
+    pub fn tree(table: &SharedTable) -> Matcher {
+        Matcher(Test::among(SharedTable::reachable([table.clone().into()])))
+    }
+
+    /// Every value of a type.
+    pub fn of_type(kind: Type) -> Matcher {
+        Matcher(Test::Type(kind))
+    }
+
+    /// The objects of the class with this name, and of every class that extends it.
+    pub fn class(name: &str) -> Matcher {
+        Matcher(Test::Class { name: name.into(), is_exact: false })
+    }
+
+    /// The objects of that class alone.
+    pub fn exact_class(name: &str) -> Matcher {
+        Matcher(Test::Class { name: name.into(), is_exact: true })
+    }
+
+    /// The objects that are under this one when they cross, but not itself.
+    pub fn descendants_of(object: &Object) -> Matcher {
+        Matcher(Test::DescendantOf(object.clone()))
+    }
+
+    /// The objects that are above this one when they cross, but not itself.
+    pub fn ancestors_of(object: &Object) -> Matcher {
+        Matcher(Test::AncestorOf(object.clone()))
+    }
+
+    /// The values for which a function says so. If it panics, the value does not enter and the script gets a
+    /// `HOST_ERROR`.
+    pub fn predicate(predicate: impl Fn(&Value) -> bool + Send + Sync + 'static) -> Matcher {
+        Matcher(Test::Predicate(Callback::Rust(Arc::new(move |value| predicate(value).into()))))
+    }
+
+    /// What both match.
+    pub fn and(self, other: Matcher) -> Matcher {
+        let mut tests = if let Test::All(tests) = self.0 { tests } else { vec![self.0] };
+        tests.push(other.0);
+        Matcher(Test::All(tests))
+    }
+
+    /// What either matches.
+    pub fn or(self, other: Matcher) -> Matcher {
+        let mut tests = if let Test::Any(tests) = self.0 { tests } else { vec![self.0] };
+        tests.push(other.0);
+        Matcher(Test::Any(tests))
+    }
+}
+
+impl std::ops::Not for Matcher {
+    type Output = Matcher;
+
+    fn not(self) -> Matcher {
+        Matcher(Test::Not(Box::new(self.0)))
+    }
+}
+
+/// It may hold a secret.
+impl fmt::Debug for Matcher {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_struct("Matcher").finish_non_exhaustive()
+    }
+}

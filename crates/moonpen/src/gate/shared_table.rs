@@ -1,0 +1,318 @@
+//! A table of the host's, of which scripts get a live view.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::mem;
+
+use foldhash::fast::RandomState;
+use indexmap::{Equivalent, IndexMap};
+use moonpen_vm::{HostValue, Table, Value};
+use parking_lot::RwLock;
+
+use super::identity::Identity;
+use super::outer::Outer;
+use crate::code::ErrorCode;
+use crate::convert::{FromValue, IntoValue, Mismatch};
+use crate::error::Error;
+
+/// A value that has an identity.
+struct Key(Value);
+
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        Identity::of(&self.0).inspect(|identity| identity.hash(hasher));
+    }
+}
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Key) -> bool {
+        Identity::of(&self.0) == Identity::of(&other.0)
+    }
+}
+
+impl Eq for Key {}
+
+impl Equivalent<Key> for Identity<'_> {
+    #[inline]
+    fn equivalent(&self, key: &Key) -> bool {
+        Identity::of(&key.0) == Some(*self)
+    }
+}
+
+/// As in a script's own tables, a traversal gives the items and then the other keys in the order of their coming.
+#[derive(Default)]
+pub(crate) struct Contents {
+    /// The last is not nil.
+    items: Vec<Value>,
+    /// How many there have been, so that a traversal can go on from one that was removed.
+    most_items: usize,
+    /// A key that was removed stays, with nil, for the same reason.
+    entries: IndexMap<Key, Value, RandomState>,
+    removed: usize,
+}
+
+fn is_nil(value: &Value) -> bool {
+    matches!(value, Value::Nil)
+}
+
+/// The place among the first `count` items that a key names.
+#[inline]
+fn place_among(count: usize, key: Identity) -> Option<usize> {
+    let Identity::Integer(index) = key else { return None };
+    usize::try_from(index).ok()?.checked_sub(1).filter(|&place| place < count)
+}
+
+impl Contents {
+    #[inline]
+    pub fn get(&self, key: Identity) -> Option<&Value> {
+        place_among(self.items.len(), key).map(|place| &self.items[place]).or_else(|| self.entries.get(&key))
+    }
+
+    pub fn length(&self) -> usize {
+        self.items.len()
+    }
+
+    /// Gives what was there. The key has an identity.
+    fn set(&mut self, key: Value, value: Value) -> Value {
+        let Some(identity) = Identity::of(&key) else { return Value::Nil };
+        let key = if let Identity::Integer(index) = identity { index.into() } else { key.clone() };
+        let Some(place) = place_among(self.items.len() + usize::from(!is_nil(&value)), identity) else {
+            return self.set_entry(key, value);
+        };
+        if place == self.items.len() {
+            self.items.push(Value::Nil);
+        }
+        let former = mem::replace(&mut self.items[place], value);
+        while self.items.pop_if(|last| is_nil(last)).is_some() {}
+        while let next = self.set_entry((self.items.len() as i64 + 1).into(), Value::Nil)
+            && !is_nil(&next)
+        {
+            self.items.push(next);
+        }
+        self.most_items = self.most_items.max(self.items.len());
+        former
+    }
+
+    fn set_entry(&mut self, key: Value, value: Value) -> Value {
+        let key = Key(key);
+        if let Some(place) = self.entries.get_mut(&key) {
+            self.removed = self.removed + usize::from(is_nil(&value)) - usize::from(is_nil(place));
+            return mem::replace(place, value);
+        } else if !is_nil(&value) {
+            if 2 * self.removed > self.entries.len() {
+                self.entries.retain(|_, value| !is_nil(value));
+                self.removed = 0;
+            }
+            self.entries.insert(key, value);
+        }
+        Value::Nil
+    }
+
+    /// The pairs from a position on, removed ones included.
+    fn pairs_from(&self, position: usize) -> impl Iterator<Item = (Value, &Value)> {
+        let items = self.items.get(position..).unwrap_or_default().iter().zip(position as i64 + 1..);
+        let entries = &self.entries[position.saturating_sub(self.items.len())..];
+        let key = |key: &Key, value| if is_nil(value) { Value::Nil } else { key.0.clone() };
+        items
+            .map(|(item, index)| (index.into(), item))
+            .chain(entries.iter().map(move |(own, value)| (key(own, value), value)))
+    }
+
+    /// The pair after a key, or two nils, and how many places were passed over. `None` means that it is no key.
+    pub fn next(&self, key: &Value) -> Option<([Value; 2], usize)> {
+        let position = match Identity::of(key) {
+            None => is_nil(key).then_some(0)?,
+            Some(key) => match (self.entries.get_full(&key), place_among(self.most_items, key)) {
+                (Some((number, _, value)), item) if item.is_none() || !is_nil(value) => {
+                    self.items.len() + number + 1
+                }
+                (_, item) => self.items.len().min(item? + 1),
+            },
+        };
+        let mut passed = 0;
+        let found = self.pairs_from(position).inspect(|_| passed += 1).find(|(_, value)| !is_nil(value));
+        Some((found.map(|(key, value)| [key, value.clone()]).unwrap_or_default(), passed))
+    }
+
+    /// Every key and value but the items' keys.
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        self.items.iter().chain(self.entries.iter().flat_map(|(key, value)| [&key.0, value]))
+    }
+
+    fn take_values(&mut self) -> impl Iterator<Item = Value> + use<> {
+        let entries = mem::take(&mut self.entries).into_iter().flat_map(|(key, value)| [key.0, value]);
+        mem::take(&mut self.items).into_iter().chain(entries)
+    }
+}
+
+/// Lets go of tables within tables without recursion.
+impl Drop for Contents {
+    fn drop(&mut self) {
+        let mut values = Vec::from_iter(self.take_values());
+        while let Some(value) = values.pop() {
+            if let Value::Host(value) = &value
+                && let Outer::Shared(contents) = Outer::of(value)
+                && value.is_unique()
+            {
+                values.extend(contents.write().take_values());
+            }
+        }
+    }
+}
+
+/// A table that the host and any number of sandboxes share. Cloning it is cheap, and clones are the same table.
+///
+/// A script gets a live view of it, which acts as a table but is read-only unless a
+/// [rule](crate::Rule::writable) says otherwise. A [`Table`] that is put into it becomes a shared table too. One that
+/// holds itself, by way of others or not, stays in memory until the host breaks that circle.
+///
+/// ```
+/// let prices = moonpen::SharedTable::new();
+/// let mut sandbox = moonpen::Sandbox::builder().global("prices", &prices)?.build();
+/// prices.set("tea", 3)?;
+/// assert_eq!(sandbox.eval::<i64>("return prices.tea")?, 3);
+/// assert!(sandbox.run("prices.tea = 0").is_err());
+/// # Ok::<(), moonpen::Error>(())
+/// ```
+#[derive(Clone, PartialEq)]
+pub struct SharedTable(pub(crate) HostValue);
+
+impl SharedTable {
+    /// An empty one.
+    pub fn new() -> SharedTable {
+        SharedTable(Outer::Shared(RwLock::default()).into_value())
+    }
+
+    /// The shared table that a value is, if it is one.
+    pub fn of(value: &Value) -> Option<SharedTable> {
+        let Value::Host(value) = value else { return None };
+        matches!(Outer::of(value), Outer::Shared(_)).then(|| SharedTable(value.clone()))
+    }
+
+    pub(crate) fn contents(&self) -> &RwLock<Contents> {
+        let Outer::Shared(contents) = Outer::of(&self.0) else {
+            unreachable!("it was checked when it was made")
+        };
+        contents
+    }
+
+    /// The value for a key, or nil.
+    pub fn get(&self, key: impl Into<Value>) -> Value {
+        Identity::of(&key.into()).and_then(|key| self.contents().read().get(key).cloned()).unwrap_or_default()
+    }
+
+    /// Sets a key, or removes it with nil, and gives what was there. A key cannot be nil or NaN.
+    pub fn set(&self, key: impl IntoValue, value: impl IntoValue) -> Result<Value, Error> {
+        let (key, value) = (shared(key.into_value()?), shared(value.into_value()?));
+        if Identity::of(&key).is_none() {
+            return Err(Error::new(ErrorCode::InvalidArgument, "a table's key cannot be nil or NaN"));
+        }
+        Ok(self.contents().write().set(key, value))
+    }
+
+    /// What `#` gives.
+    pub fn length(&self) -> usize {
+        self.contents().read().length()
+    }
+
+    /// Its keys and values as they are now.
+    pub fn pairs(&self) -> Vec<(Value, Value)> {
+        let contents = self.contents().read();
+        contents
+            .pairs_from(0)
+            .filter(|(_, value)| !is_nil(value))
+            .map(|(key, value)| (key, value.clone()))
+            .collect()
+    }
+
+    /// Every function, object and shared table that can be reached from these values, each once.
+    pub(crate) fn reachable(start: impl IntoIterator<Item = Value>) -> impl Iterator<Item = Value> {
+        let (mut pending, mut seen) = (Vec::from_iter(start), foldhash::HashSet::default());
+        std::iter::from_fn(move || {
+            loop {
+                let value = pending.pop()?;
+                if let Some(Identity::Reference(id)) = Identity::of(&value)
+                    && seen.insert(id)
+                {
+                    if let Some(table) = SharedTable::of(&value) {
+                        let is_reference =
+                            |value: &&Value| matches!(value, Value::Host(_) | Value::Handle(_));
+                        pending.extend(table.contents().read().values().filter(is_reference).cloned());
+                    }
+                    return Some(value);
+                }
+            }
+        })
+    }
+}
+
+/// A value with a shared table in place of a copied one.
+pub(crate) fn shared(value: Value) -> Value {
+    if let Value::Table(table) = value { SharedTable::from(table).into() } else { value }
+}
+
+/// A key that is nil or NaN is left out.
+impl From<Table> for SharedTable {
+    fn from(table: Table) -> SharedTable {
+        let whole = SharedTable::new();
+        // The tables around the one that is being filled, which are those that a cycle can lead to.
+        let mut around = Vec::new();
+        let mut pending = vec![(table, whole.clone(), 0)];
+        while let Some((source, copy, depth)) = pending.pop() {
+            around.truncate(depth);
+            around.push(copy.clone());
+            let mut convert = |value| match value {
+                Value::Table(inner) => {
+                    pending.push_mut((inner, SharedTable::new(), depth + 1)).1.clone().into()
+                }
+                Value::Cycle(levels) => around.iter().nth_back(levels).cloned().into(),
+                other => other,
+            };
+            let (items, entries) = source.into_parts();
+            for (key, value) in (1_i64..).map(Value::from).zip(items).chain(entries) {
+                copy.contents().write().set(convert(key), convert(value));
+            }
+        }
+        whole
+    }
+}
+
+impl Default for SharedTable {
+    fn default() -> SharedTable {
+        SharedTable::new()
+    }
+}
+
+impl fmt::Debug for SharedTable {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.debug_map().entries(self.pairs()).finish()
+    }
+}
+
+impl From<SharedTable> for Value {
+    fn from(table: SharedTable) -> Value {
+        table.0.into()
+    }
+}
+
+impl FromValue for SharedTable {
+    const KEEPS_TABLES: bool = true;
+
+    fn from_value(value: Value) -> Result<SharedTable, Mismatch> {
+        SharedTable::of(&value).ok_or_else(|| Mismatch::expected("one of the host's tables", &value))
+    }
+
+    fn lua_type() -> String {
+        "table".into()
+    }
+}
+
+impl IntoValue for SharedTable {
+    fn into_value(self) -> Result<Value, Mismatch> {
+        Ok(self.into())
+    }
+
+    fn lua_type() -> String {
+        "table".into()
+    }
+}
