@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use cpu_time::ThreadTime;
 use moonpen::plugins::{Notice, Plugin, Runtime};
 use moonpen::{Context, HostFunction, Registry, Table};
 
@@ -23,9 +24,9 @@ const EXPOSED: usize = 10;
 
 const GOOD_SCRIPT: &str = "
     local x = 0
-    app.on(PHASE, function(frame) x = x + frame.dt served(frame.number) end)
-    task.every(1, function() x = 0 end)
-    pcall(app.on, 'chat', function(message) x = x + #message.text end)";
+    local is_exposed = pcall(app.on, 'chat', function(message) x = x + #message.text end)
+    app.on(PHASE, function(frame) x = x + frame.dt served(frame.number, is_exposed) end)
+    task.every(1, function() x = 0 end)";
 
 const HOSTILE_SCRIPTS: [&str; 10] = [
     "while true do end",
@@ -45,21 +46,23 @@ struct Service {
     frame: AtomicU64,
     count: AtomicU64,
     on_time: AtomicU64,
-    longest_delay: AtomicU64,
+    /// Of the plugins that do not hear the flooders, and of those that do.
+    longest_delays: [AtomicU64; 2],
 }
 
 pub fn measure() -> Result<Figures> {
     let service = Arc::new(Service::default());
     let mut runtime = populate(service.clone())?;
-    let (mut times, mut restarts) = (Vec::new(), 0);
+    let (mut times, mut processor_times, mut restarts) = (Vec::new(), Vec::new(), 0);
     for frame in 0..FRAMES {
         service.frame.store(frame, Relaxed);
         runtime.advance(Duration::from_secs(1) / 60);
         let payload = Table::new().with("number", frame as i64).with("dt", 1.0 / 60.0);
-        let start = Instant::now();
+        let (processor_start, start) = (ThreadTime::now(), Instant::now());
         runtime.emit(&format!("frame.{}", frame as usize % PERIOD), payload)?;
         let tick = runtime.tick(BUDGET);
         times.push(start.elapsed().as_secs_f64() * 1e3);
+        processor_times.push(processor_start.elapsed().as_secs_f64() * 1e3);
         // Those that are stopped come back, so that there are always a hundred.
         for notice in tick.notices {
             if let Notice::Failed(id, error) = notice {
@@ -71,30 +74,36 @@ pub fn measure() -> Result<Figures> {
         }
     }
     let sent = (FRAMES as usize * GOOD / PERIOD) as f64;
-    let (on_time, longest_delay) = (service.on_time.load(Relaxed), service.longest_delay.load(Relaxed));
+    let on_time = service.on_time.load(Relaxed);
+    let delays = service.longest_delays.each_ref().map(|delay| delay.load(Relaxed) as f64);
     // What is still queued is neither late nor lost yet.
     for id in runtime.plugins().into_iter().skip(GOOD) {
         runtime.stop(id)?;
     }
     settle(&mut runtime)?;
     times.sort_by(f64::total_cmp);
+    processor_times.sort_by(f64::total_cmp);
     Ok(vec![
         ("tick_median_ms", times[times.len() / 2]),
         ("tick_p99_ms", times[times.len() * 99 / 100]),
         ("tick_longest_ms", times[times.len() - 1]),
+        // These leave out the time for which the system ran something else.
+        ("tick_p99_processor_ms", processor_times[times.len() * 99 / 100]),
+        ("tick_longest_processor_ms", processor_times[times.len() - 1]),
         ("good_served_percent", service.count.load(Relaxed) as f64 / sent * 100.0),
         ("good_served_in_the_same_tick_percent", on_time as f64 / sent * 100.0),
-        ("good_longest_delay_ticks", longest_delay as f64),
+        ("good_longest_delay_ticks", delays[0]),
+        ("good_longest_delay_behind_a_flood_ticks", delays[1]),
         ("hostile_restarts", f64::from(restarts)),
     ])
 }
 
 fn populate(service: Arc<Service>) -> Result<Runtime> {
-    let served = HostFunction::new("served", move |_: &mut Context, frame: u64| {
+    let served = HostFunction::new("served", move |_: &mut Context, (frame, is_exposed): (u64, bool)| {
         let delay = service.frame.load(Relaxed) - frame;
         service.count.fetch_add(1, Relaxed);
         service.on_time.fetch_add(u64::from(delay == 0), Relaxed);
-        service.longest_delay.fetch_max(delay, Relaxed);
+        service.longest_delays[usize::from(is_exposed)].fetch_max(delay, Relaxed);
         Ok(())
     });
     let registry = Registry::builder().function(served).build()?;

@@ -4,6 +4,9 @@ use std::time::{Duration, Instant};
 
 use crate::limits::Slice;
 
+/// About the nanoseconds that it takes to choose, start and end a call.
+const AROUND_A_SLICE: u64 = 128;
+
 /// Counts in nanoseconds or in fuel, whichever the tick was given. A unit of fuel takes about a nanosecond, so the
 /// scheduler treats them alike.
 pub(super) struct Allowance {
@@ -28,6 +31,11 @@ impl Allowance {
     /// Accounts for what has been done since the last charge, which is worth this much fuel.
     pub fn charge(&mut self, fuel: u64) {
         self.spent = if self.is_timed { nanos(self.started.elapsed()) } else { self.spent + fuel };
+    }
+
+    /// The same for a slice that has timed itself, which saves reading the clock again. The next charge corrects it.
+    pub fn charge_timed(&mut self, fuel: u64, time: Duration) {
+        self.spent += if self.is_timed { nanos(time) + AROUND_A_SLICE } else { fuel };
     }
 
     pub fn spent(&self) -> u64 {

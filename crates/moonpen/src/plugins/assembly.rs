@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use moonpen_vm::Stream;
-use parking_lot::Mutex;
 use sync_wrapper::SyncWrapper;
 
 use super::handle::PluginHandle;
@@ -36,14 +35,7 @@ impl Assembly {
     /// Compiles the plugin, and runs none of it.
     pub fn assemble(&self, id: PluginId, plugin: &Plugin, waker: Waker) -> Result<Instance, Error> {
         let limits = plugin.lowered_limits();
-        let tenant = Arc::new(Tenant {
-            id,
-            name: plugin.name.clone(),
-            priority: plugin.priority,
-            waker,
-            leases: self.leases.clone(),
-            port: Mutex::new(Port::new(limits)),
-        });
+        let tenant = Arc::new(Tenant::new(id, plugin, Port::new(limits), waker, self.leases.clone()));
         let while_loading = Limits { memory: limits.heap_memory(), ..Limits::default() };
         let mut sandbox = self.builder(plugin, &tenant)?.limits(while_loading).build_for(&plugin.bundle)?;
         for grant in &plugin.revoked {

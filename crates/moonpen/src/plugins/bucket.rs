@@ -20,14 +20,18 @@ impl Bucket {
         Bucket { count: rate.count.into(), parts_of_one, missing: 0, since: Duration::ZERO }
     }
 
+    #[inline]
     fn missing_at(&self, now: Duration) -> u128 {
+        if self.missing == 0 {
+            return 0;
+        }
         self.missing.saturating_sub(now.saturating_sub(self.since).as_nanos() * self.count)
     }
 
     pub fn available(&self, now: Duration) -> u64 {
-        match self.missing {
+        match self.missing_at(now) {
             0 => self.count as u64,
-            _ => self.count.saturating_sub(self.missing_at(now).div_ceil(self.parts_of_one)) as u64,
+            missing => self.count.saturating_sub(missing.div_ceil(self.parts_of_one)) as u64,
         }
     }
 

@@ -1,7 +1,10 @@
 //! The events that wait for one plugin.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::clock::Moment;
 use super::event::Event;
@@ -13,7 +16,7 @@ pub(super) struct Inbox {
     events: VecDeque<(Moment, Arc<Event>)>,
     bytes: usize,
     /// The events and the bytes that each plugin has in it.
-    shares: BTreeMap<PluginId, (usize, usize)>,
+    shares: HashMap<PluginId, (usize, usize)>,
 }
 
 impl Inbox {
@@ -51,11 +54,11 @@ impl Inbox {
         let (_, event) = self.events.pop_front()?;
         self.bytes -= event.bytes;
         if let Some(sender) = event.sender()
-            && let Some(share) = self.shares.get_mut(&sender)
+            && let Entry::Occupied(mut share) = self.shares.entry(sender)
         {
-            *share = (share.0 - 1, share.1 - event.bytes);
-            if share.0 == 0 {
-                self.shares.remove(&sender);
+            match *share.get() {
+                (1, _) => _ = share.remove(),
+                (count, bytes) => _ = share.insert((count - 1, bytes - event.bytes)),
             }
         }
         Some(event)

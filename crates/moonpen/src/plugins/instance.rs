@@ -7,18 +7,17 @@ use moonpen_vm::Value;
 
 use super::bucket::Bucket;
 use super::clock::Moment;
-use super::event::Event;
+use super::dispatch::{Dispatcher, Job};
 use super::inbox::Inbox;
 use super::limits::PluginLimits;
 use super::permissions::{HEAR, allows_event, patterns};
-use super::port::Port;
 use super::prelude::{Prelude, relocate};
 use super::status::PluginUsage;
 use super::tenant::{PENDING_CALL, Tenant, attempt_drop};
 use crate::code::Budget;
 use crate::error::Error;
 use crate::limits::{Slice, Usage};
-use crate::{Call, PendingCall, Redactor, Sandbox, Step};
+use crate::{PendingCall, Redactor, Sandbox, Step};
 
 /// What came of one step.
 pub(super) enum Outcome {
@@ -34,21 +33,6 @@ pub(super) enum Outcome {
     Failed(Error),
 }
 
-/// What the call in progress is for.
-#[derive(Clone, Copy)]
-enum Job {
-    Main,
-    Handler,
-    Task(u64),
-}
-
-/// An event on its way through the handlers that it found, of which those up to `after` have had it.
-struct Delivery {
-    event: Arc<Event>,
-    after: u64,
-    last: u64,
-}
-
 pub(super) struct Instance {
     pub sandbox: Sandbox,
     pub tenant: Arc<Tenant>,
@@ -59,9 +43,8 @@ pub(super) struct Instance {
     pub waiting_since: Option<Duration>,
     /// The bytes that its sandbox had in use when it last ran or was collected.
     pub memory: usize,
-    prelude: Prelude,
+    dispatcher: Dispatcher,
     job: Option<Job>,
-    delivery: Option<Delivery>,
     actions: Bucket,
     /// How much of the call in progress has been accounted for.
     counted: Usage,
@@ -82,9 +65,8 @@ impl Instance {
             limits,
             is_woken: false,
             waiting_since: None,
-            prelude,
+            dispatcher: Dispatcher::new(prelude),
             job: Some(Job::Main),
-            delivery: None,
             actions: Bucket::new(limits.actions),
             counted: Usage::default(),
         }
@@ -92,73 +74,33 @@ impl Instance {
 
     /// Runs one slice of its call, or of the next one.
     pub fn step(&mut self, now: Moment, slice: Slice, inbox: &mut Inbox, usage: &mut PluginUsage) -> Outcome {
-        let tenant = self.tenant.clone();
-        let mut port = tenant.port();
+        let mut port = self.tenant.port();
         port.now = now;
         if let Some(failure) = port.failure.take() {
             return Outcome::Failed(failure);
         }
-        let call = match self.job {
-            Some(_) => None,
-            None => match self.choose(&mut port, inbox, usage) {
-                Ok(call) => Some(call),
-                Err(time) => return Outcome::Idle(time),
-            },
-        };
-        drop(port);
-        if let Some(call) = call {
-            self.counted = Usage::default();
-            self.sandbox.start_call(call);
-        } else if let Some(since) = self.waiting_since.filter(|_| !self.is_woken) {
+        if self.job.is_some() {
+            drop(port);
+            let Some(since) = self.waiting_since.filter(|_| !self.is_woken) else {
+                return self.run(now, slice, usage);
+            };
             return match self.limits.wall.map(|wall| since.saturating_add(wall)) {
                 Some(deadline) if deadline <= now.time => Outcome::Failed(self.limits.exceeded(Budget::Wall)),
                 deadline => Outcome::Idle(deadline),
             };
         }
-        self.run(now, slice, usage)
-    }
-
-    /// The next call: news of a lost lease, and then whichever event or task has waited longest. If there is none,
-    /// the time at which there will be one.
-    fn choose(
-        &mut self,
-        port: &mut Port,
-        inbox: &mut Inbox,
-        usage: &mut PluginUsage,
-    ) -> Result<Call, Option<Duration>> {
         // A plugin that is handed much work is slowed down, rather than stopped for a lack of actions.
-        if let Some(time) = self.actions.half_full_at(port.now.time) {
-            return Err(Some(time));
+        if let Some(time) = self.actions.half_full_at(now.time) {
+            return Outcome::Idle(Some(time));
         }
-        loop {
-            if let Some(call) = self.next_handler(port) {
-                self.job = Some(Job::Handler);
-                return Ok(call);
-            }
-            let task = port.tasks.next_due();
-            let is_tasks_turn = task.is_some_and(|due| {
-                port.now.has_reached(due) && inbox.oldest().is_none_or(|came| due <= came)
-            });
-            let event = if let Some(lease) = port.lost.pop_first() {
-                Arc::new(Event::lease_lost(&lease))
-            } else if is_tasks_turn && let Some((id, next)) = port.tasks.take_next() {
-                self.job = Some(Job::Task(id));
-                return Ok(self.prelude.call(next));
-            } else {
-                inbox.pop().ok_or(task.map(|due| due.time))?
-            };
-            let is_heard = port.handlers.has(event.name());
-            *(if is_heard { &mut usage.events_handled } else { &mut usage.events_ignored }) += 1;
-            self.delivery = Some(Delivery { event, after: 0, last: port.handlers.newest() });
-        }
-    }
-
-    fn next_handler(&mut self, port: &Port) -> Option<Call> {
-        let Delivery { event, after, last } = self.delivery.take()?;
-        let (id, handler, is_last) = port.handlers.next(event.name(), after, last)?;
-        let call = Call::function(handler).arguments([event.payload().clone(), event.sender_name().into()]);
-        self.delivery = (!is_last).then_some(Delivery { event, after: id, last });
-        Some(call)
+        let (job, call) = match self.dispatcher.next(&mut port, inbox, usage) {
+            Ok(next) => next,
+            Err(time) => return Outcome::Idle(time),
+        };
+        self.tenant.mark_untouched(port);
+        (self.job, self.counted) = (Some(job), Usage::default());
+        self.sandbox.start_call(call);
+        self.run(now, slice, usage)
     }
 
     fn run(&mut self, now: Moment, slice: Slice, usage: &mut PluginUsage) -> Outcome {
@@ -184,6 +126,10 @@ impl Instance {
                 if is_new_question { Outcome::Called } else { Outcome::Worked }
             }
             Ok(Step::Finished(_)) if sandbox.exit_status().is_some() => Outcome::Exited,
+            Ok(Step::Finished(_)) if matches!(self.job, Some(Job::Handler)) && !self.tenant.is_touched() => {
+                self.job = None;
+                Outcome::Worked
+            }
             Ok(Step::Finished(values)) => self.end_call(Ok(values)),
             Err(error) if sandbox.exit_status().is_some() || error.code().stops() => {
                 Outcome::Failed(self.limits.restate(error))

@@ -29,6 +29,7 @@ mod assembly;
 mod bucket;
 mod builder;
 mod clock;
+mod dispatch;
 mod event;
 mod handle;
 mod handlers;

@@ -1,7 +1,9 @@
 //! Who hears each event.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+use foldhash::HashMap;
 
 use super::event::covers;
 use super::slot::Slot;

@@ -10,8 +10,7 @@ use std::time::Duration;
 /// The length of a turn, in nanoseconds or fuel.
 pub(super) const TURN: u64 = 32_768;
 
-/// The most that a plugin can save up. It is also the most that one turn can cost, so that a plugin is not passed over
-/// for long because the system took the processor away during its turn.
+/// The most that a plugin can save up.
 const CREDIT: u64 = 8 * TURN;
 
 /// Garbage is in proportion to fuel, and less than this leaves too little to look at.
@@ -20,6 +19,8 @@ const FUEL_WORTH_TIDYING: u64 = 4096;
 #[derive(Clone, Copy, Default)]
 struct Account {
     service: u64,
+    /// A moving average of what its turns have cost.
+    usual_cost: u64,
     /// Its place among those with the same service, while it is ready.
     arrival: Option<u64>,
     alarm: Option<Duration>,
@@ -73,7 +74,11 @@ impl Scheduler {
 
     pub fn end_turn(&mut self, slot: u32, cost: u64, fuel: u64) {
         let account = &mut self.accounts[slot as usize];
-        (account.service, account.arrival) = (account.service + cost.min(CREDIT), None);
+        // A turn that is far longer than usual is more likely one in which the system took the processor away. If such
+        // turns recur, they soon count in full.
+        let cost = cost.min(2 * TURN + 8 * account.usual_cost);
+        account.usual_cost = (7 * account.usual_cost + cost) / 8;
+        (account.service, account.arrival) = (account.service + cost, None);
         if account.untidy_fuel < FUEL_WORTH_TIDYING {
             account.untidy_fuel += fuel;
             if account.untidy_fuel >= FUEL_WORTH_TIDYING {

@@ -149,7 +149,7 @@ impl Slot {
             Version::Current => self.current.as_deref(),
             Version::Next => self.next.as_deref().map(|(instance, _)| instance),
         };
-        let Some(instance) = instance else { return };
+        let Some(instance) = instance.filter(|instance| instance.tenant.is_touched()) else { return };
         let mut port = instance.tenant.port();
         let tally = mem::take(&mut port.tally);
         self.usage.events_dropped += tally.events_dropped;

@@ -8,6 +8,7 @@
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Waker;
 
 use parking_lot::{Mutex, MutexGuard};
@@ -15,6 +16,7 @@ use parking_lot::{Mutex, MutexGuard};
 use super::holdings::Holding;
 use super::id::PluginId;
 use super::leases::{Holder, LeaseTable};
+use super::plugin::Plugin;
 use super::port::Port;
 use crate::HostResult;
 use crate::code::ErrorCode;
@@ -30,7 +32,9 @@ pub(super) struct Tenant {
     pub priority: i32,
     pub waker: Waker,
     pub leases: SharedLeases,
-    pub port: Mutex<Port>,
+    port: Mutex<Port>,
+    /// Whether the port has been used since the present call began. Most calls of handlers leave nothing to collect.
+    is_touched: AtomicBool,
 }
 
 /// Takes a lease for the host or for a plugin. Whoever had it has let go by the time that this returns.
@@ -47,8 +51,23 @@ pub(super) fn claim(
 }
 
 impl Tenant {
+    pub fn new(id: PluginId, plugin: &Plugin, port: Port, waker: Waker, leases: SharedLeases) -> Tenant {
+        let (name, priority, port) = (plugin.name.clone(), plugin.priority, Mutex::new(port));
+        Tenant { id, name, priority, waker, leases, port, is_touched: AtomicBool::new(true) }
+    }
+
     pub fn port(&self) -> MutexGuard<'_, Port> {
-        self.port.lock()
+        let port = self.port.lock();
+        self.is_touched.store(true, Ordering::Relaxed);
+        port
+    }
+
+    pub fn mark_untouched(&self, _port: MutexGuard<Port>) {
+        self.is_touched.store(false, Ordering::Relaxed);
+    }
+
+    pub fn is_touched(&self) -> bool {
+        self.is_touched.load(Ordering::Relaxed)
     }
 
     /// Has the plugin stopped in its next turn. A failed cleanup outranks any other reason.

@@ -119,55 +119,54 @@ impl Runtime {
 
     fn take_turn(&mut self, number: u32, allowance: &mut Allowance) {
         let (began, fuel_before) = (allowance.spent(), self.slots.at(number).usage.fuel);
-        let mut left = TURN.min(allowance.left());
-        let has_more = loop {
-            let Some(fuel) = self.work(number, allowance.slice(left)) else { break false };
-            allowance.charge(fuel);
-            left = TURN.saturating_sub(allowance.spent() - began).min(allowance.left());
-            if left == 0 {
-                break true;
-            }
-        };
-        if allowance.spent() == began {
-            allowance.charge(DELIVERY_FUEL);
+        let mut left = allowance.left().clamp(1, TURN);
+        while left > 0 && self.work(number, left, allowance) {
+            left = (began + TURN).saturating_sub(allowance.spent()).min(allowance.left());
         }
+        allowance.charge(DELIVERY_FUEL);
         let fuel = self.slots.at(number).usage.fuel - fuel_before;
         self.scheduler.end_turn(number, allowance.spent() - began, fuel);
-        if has_more {
+        if left == 0 {
             self.scheduler.wake(number);
         }
     }
 
-    /// Does a plugin's next piece of work, if it has one, and gives what that is worth in fuel.
-    fn work(&mut self, number: u32, slice: Slice) -> Option<u64> {
+    /// Does a plugin's next piece of work, of at most that many units, and returns whether there was one.
+    fn work(&mut self, number: u32, units: u64, allowance: &mut Allowance) -> bool {
         let slot = self.slots.at(number);
         if let Some((line, redactor)) = slot.lines.pop_front() {
             line.write(&slot.plugin.name, &redactor);
-            return Some(LINE_FUEL);
+            allowance.charge(LINE_FUEL);
+            return true;
         }
         if let Some(event) = slot.outbox.pop_front() {
-            return Some(self.publish(event));
+            allowance.charge(self.publish(event));
+            return true;
         }
-        let fuel_before = slot.usage.fuel;
-        let (version, outcome) = slot.step(self.clock.now, slice);
-        let fuel = STEP_FUEL + slot.usage.fuel - fuel_before;
+        let before = (slot.usage.fuel, slot.usage.time);
+        let (version, outcome) = slot.step(self.clock.now, allowance.slice(units));
+        let (fuel, time) = (STEP_FUEL + slot.usage.fuel - before.0, slot.usage.time - before.1);
         let outcome = match outcome {
             Outcome::Idle(alarm) => {
                 self.scheduler.set_alarm(number, alarm);
-                return None;
+                return false;
             }
             Outcome::Erred(error) => slot.note_error(error),
             outcome => outcome,
         };
         slot.collect(version, |event, is_heard| self.router.set(number, event, is_heard));
         match outcome {
-            Outcome::Idle(_) | Outcome::Worked | Outcome::Erred(_) => {}
+            Outcome::Idle(_) | Outcome::Worked | Outcome::Erred(_) => {
+                allowance.charge_timed(fuel, time);
+                return true;
+            }
             Outcome::Called => self.notices.push(Notice::Called(slot.id)),
             Outcome::Started => self.promote(number),
             Outcome::Exited => self.conclude(number, version, None),
             Outcome::Failed(error) => self.conclude(number, version, Some(error)),
         }
-        Some(fuel)
+        allowance.charge(fuel);
+        true
     }
 
     /// Collects the garbage of plugins that have run, so that they need not do it in their turns.
