@@ -81,13 +81,8 @@ impl Instance {
         }
         if self.job.is_some() {
             drop(port);
-            let Some(since) = self.waiting_since.filter(|_| !self.is_woken) else {
-                return self.run(now, slice, usage);
-            };
-            return match self.limits.wall.map(|wall| since.saturating_add(wall)) {
-                Some(deadline) if deadline <= now.time => Outcome::Failed(self.limits.exceeded(Budget::Wall)),
-                deadline => Outcome::Idle(deadline),
-            };
+            let is_blocked = self.waiting_since.is_some() && !self.is_woken;
+            return if is_blocked { self.wait(now, Outcome::Idle) } else { self.run(now, slice, usage) };
         }
         // A plugin that is handed much work is slowed down, rather than stopped for a lack of actions.
         if let Some(time) = self.actions.half_full_at(now.time) {
@@ -101,6 +96,14 @@ impl Instance {
         (self.job, self.counted) = (Some(job), Usage::default());
         self.sandbox.start_call(call);
         self.run(now, slice, usage)
+    }
+
+    /// Fails if it has waited for too long. Otherwise `outcome` gets the time at which it will have.
+    fn wait(&self, now: Moment, outcome: impl FnOnce(Option<Duration>) -> Outcome) -> Outcome {
+        match self.waiting_since.zip(self.limits.wall).map(|(since, wall)| since.saturating_add(wall)) {
+            Some(deadline) if deadline <= now.time => Outcome::Failed(self.limits.exceeded(Budget::Wall)),
+            deadline => outcome(deadline),
+        }
     }
 
     fn run(&mut self, now: Moment, slice: Slice, usage: &mut PluginUsage) -> Outcome {
@@ -123,7 +126,7 @@ impl Instance {
             Ok(Step::Waiting) => {
                 self.waiting_since = since.or(Some(now.time));
                 let is_new_question = since.is_none() && sandbox.pending_call().is_some();
-                if is_new_question { Outcome::Called } else { Outcome::Worked }
+                self.wait(now, |_| if is_new_question { Outcome::Called } else { Outcome::Worked })
             }
             Ok(Step::Finished(_)) if sandbox.exit_status().is_some() => Outcome::Exited,
             Ok(Step::Finished(_)) if matches!(self.job, Some(Job::Handler)) && !self.tenant.is_touched() => {
@@ -197,7 +200,7 @@ impl Instance {
     }
 
     pub fn redactor(&self) -> Redactor {
-        self.sandbox.gate().audit.redactor.clone()
+        self.sandbox.redactor().clone()
     }
 
     /// Collects garbage for one slice, and returns whether nothing is left to do.

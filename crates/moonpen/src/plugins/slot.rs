@@ -28,6 +28,19 @@ pub(super) enum Version {
     Next,
 }
 
+impl Version {
+    fn of<'a>(
+        self,
+        current: &'a Option<Box<Instance>>,
+        next: &'a Option<Box<(Instance, Plugin)>>,
+    ) -> Option<&'a Instance> {
+        match self {
+            Version::Current => current.as_deref(),
+            Version::Next => next.as_deref().map(|(instance, _)| instance),
+        }
+    }
+}
+
 pub(super) struct Slot {
     pub id: PluginId,
     /// What the current instance was made from, or else the last.
@@ -80,7 +93,11 @@ impl Slot {
         self.current.is_none() && self.next.is_none()
     }
 
+    /// Takes a version out, once all that it has printed is among the lines.
     pub fn take(&mut self, version: Version) -> Option<Instance> {
+        // It is ending, so it is too late to stop it for one line too many.
+        let _ = version.of(&self.current, &self.next)?.tenant.port().end_line();
+        self.collect(version, |_, _| {});
         match version {
             Version::Current => self.current.take().map(|instance| *instance),
             Version::Next => self.next.take().map(|next| next.0),
@@ -145,15 +162,15 @@ impl Slot {
     /// Takes over what a version has logged and counted, and what the current one has emitted. `on_change` hears of
     /// each event for which that one has gained its first handler or lost its last.
     pub fn collect(&mut self, version: Version, mut on_change: impl FnMut(Arc<str>, bool)) {
-        let instance = match version {
-            Version::Current => self.current.as_deref(),
-            Version::Next => self.next.as_deref().map(|(instance, _)| instance),
+        let Some(instance) = version.of(&self.current, &self.next).filter(|it| it.tenant.is_touched()) else {
+            return;
         };
-        let Some(instance) = instance.filter(|instance| instance.tenant.is_touched()) else { return };
         let mut port = instance.tenant.port();
         let tally = mem::take(&mut port.tally);
         self.usage.events_dropped += tally.events_dropped;
         self.usage.logs_dropped += tally.logs_dropped;
+        self.usage.logs += port.lines.len() as u64;
+        self.lines.extend(port.lines.drain(..).map(|line| (line, instance.redactor())));
         let changed = port.handlers.take_changed();
         if version == Version::Current {
             let events = port.take_events();
@@ -163,13 +180,6 @@ impl Slot {
                 let is_heard = port.handlers.has(&event);
                 on_change(event, is_heard);
             }
-        }
-        if !port.lines.is_empty() {
-            let lines = mem::take(&mut port.lines);
-            drop(port);
-            let redactor = instance.redactor();
-            self.usage.logs += lines.len() as u64;
-            self.lines.extend(lines.into_iter().map(|line| (line, redactor.clone())));
         }
     }
 

@@ -89,6 +89,10 @@ fn a_revoked_grant_ends_hearing_and_a_new_one_allows_it() {
     stage.revoke(id, "events.hear").unwrap();
     assert_eq!(stage.notes_of("e"), NOTHING);
     assert_eq!(stage.of(id).handlers, 0);
+    stage.stop(id).unwrap();
+    stage.runtime.start(id).unwrap();
+    stage.settle();
+    assert_eq!(stage.failure(id).code(), ErrorCode::CapabilityDenied);
 }
 
 #[test]

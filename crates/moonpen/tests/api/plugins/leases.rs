@@ -1,7 +1,7 @@
-use moonpen::ErrorCode;
 use moonpen::plugins::{Holder, Plugin, State};
+use moonpen::{Context, ErrorCode, HostFunction, Slice, Value};
 
-use super::stage::{NOTHING, Stage, plugin};
+use super::stage::{Journal, NOTHING, Stage, plugin, registry};
 
 /// It runs the code that it is sent, and notes the code of any error.
 fn puppet(name: &str, priority: i32) -> Plugin {
@@ -127,4 +127,34 @@ fn a_lease_stays_with_whichever_version_outlives_a_reload() {
     stage.reload(id, plugin("p", "")).unwrap();
     stage.settle();
     assert_eq!(stage.holder("movement"), None);
+}
+
+#[test]
+fn a_function_does_not_run_if_its_lease_is_lost_while_its_arguments_are_copied() {
+    let route = HostFunction::new("route", |cx: &mut Context, _: Value| {
+        cx.state::<Journal>()?.add("routed");
+        Ok(())
+    });
+    let registry = registry().to_builder().function(route.lease("movement")).build().unwrap();
+    let mut stage = Stage::with(|builder| builder.registry(&registry));
+    stage.start(puppet("p", 0));
+    stage.emit("p", "local way = {} for i = 1, 1e4 do way[i] = i end route(way)").unwrap();
+    while stage.holder("movement").is_none() {
+        assert!(stage.tick(Slice::fuel(1000)).is_behind);
+    }
+    stage.acquire("movement", 1).unwrap();
+    assert_eq!(stage.notes(), ["p LEASE_CONFLICT", "p lost movement host"]);
+}
+
+#[test]
+fn a_deferred_action_that_was_cancelled_takes_no_answer() {
+    let jump = HostFunction::deferred::<(), ()>("jump").lease("movement");
+    let registry = registry().to_builder().function(jump).build().unwrap();
+    let mut stage = Stage::with(|builder| builder.registry(&registry));
+    let id = stage.start(puppet("p", 0));
+    order(&mut stage, "p", "jump()");
+    assert!(stage.pending_call(id).is_some());
+    stage.acquire("movement", 1).unwrap();
+    assert!(stage.pending_call(id).is_none() && stage.answer(id, Ok(())).is_err());
+    assert_eq!(stage.notes(), ["p LEASE_CONFLICT", "p lost movement host"]);
 }

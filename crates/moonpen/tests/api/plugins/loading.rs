@@ -1,10 +1,10 @@
 use std::fs;
 
 use moonpen::plugins::{Plugin, State};
-use moonpen::{Budget, Bundle, ErrorCode, Source};
+use moonpen::{Activity, Budget, Bundle, ErrorCode, Source};
 use tempfile::TempDir;
 
-use super::stage::{Stage, limits, plugin};
+use super::stage::{Journal, Stage, limits, plugin};
 
 fn folder(capabilities: &str, files: &[(&str, &str)]) -> (TempDir, Bundle) {
     let folder = tempfile::tempdir().unwrap();
@@ -125,4 +125,23 @@ fn stored_data_is_private_to_a_plugin_and_its_signer() {
     let order = [&ours, &ours, &theirs, &unsigned, &ours];
     assert_eq!(order.map(|bundle| runs_of(Plugin::new(bundle.clone()))), ["1", "2", "1", "1", "3"]);
     assert_eq!(runs_of(Plugin::new(ours).named("twin")), "1");
+}
+
+#[test]
+fn the_script_api_is_recorded_like_any_other() {
+    let records = Journal::default();
+    let sink = records.clone();
+    let activity = Activity::new().sink(move |record| {
+        sink.add(record.to_json());
+        Ok(())
+    });
+    let script = "pcall(app.on, 'secret', print) pcall(lease.acquire, 'camera') task.spawn(task.wait)";
+    let plugin = Plugin::script("p", script).unwrap();
+    let mut stage = Stage::new();
+    stage.start(plugin.configure(move |builder| Ok(builder.activity(activity.clone()))));
+    stage.settle();
+    let records = records.take();
+    let has = |words: &[&str]| records.iter().any(|record| words.iter().all(|word| record.contains(word)));
+    assert!(has(&["app.on", "events.hear", "secret", "CAPABILITY_DENIED"]), "{records:#?}");
+    assert!(has(&["lease.acquire", "camera", "CAPABILITY_DENIED"]) && has(&["task.wait"]), "{records:#?}");
 }

@@ -1,6 +1,7 @@
 use std::io;
 use std::sync::{Arc, Mutex};
 
+use moonpen::Redactor;
 use moonpen::plugins::{PluginLimits, Rate};
 
 use super::stage::{Stage, limits, plugin};
@@ -52,6 +53,21 @@ fn logs_prints_and_errors_reach_tracing_with_the_plugins_name() {
 }
 
 #[test]
+fn lines_are_redacted_cut_and_inert() {
+    let lines = logged(|stage| {
+        let script = "app.log('the blue heron') print('ada@example.org') app.log {chat = 'psst'}
+            app.log('one\\ntwo\\27[2J') app.log(('x '):rep(510) .. 'blue heron' .. ('y'):rep(1e6)) error('blue heron')";
+        let redactor = Redactor::new().secret("blue heron").private_field("chat");
+        stage.start(plugin("p", script).configure(move |builder| Ok(builder.redactor(redactor.clone()))));
+    });
+    assert_eq!(lines.len(), 6, "{lines:?}");
+    assert!(lines.iter().all(|line| line.len() < 1100));
+    for hidden in ["blue", "ada@", "psst", "\x1b"] {
+        assert!(!lines.concat().contains(hidden), "{hidden}");
+    }
+}
+
+#[test]
 fn errors_and_prints_are_under_the_log_rate() {
     let lines = logged(|stage| {
         let script =
@@ -63,4 +79,14 @@ fn errors_and_prints_are_under_the_log_rate() {
         assert_eq!((usage.logs, usage.logs_dropped, usage.errors), (5, 99, 1));
     });
     assert_eq!(lines.len(), 5);
+}
+
+#[test]
+fn an_unfinished_line_is_logged_however_the_call_ends() {
+    let lines = logged(|stage| {
+        stage.script("exits", "io.write('one') os.exit()");
+        let waits = stage.script("waits", "io.write('two') ask('?')");
+        stage.stop(waits).unwrap();
+    });
+    assert_eq!(lines, ["INFO one plugin=\"exits\"", "INFO two plugin=\"waits\""]);
 }

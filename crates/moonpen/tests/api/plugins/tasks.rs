@@ -1,7 +1,7 @@
 use moonpen::plugins::State;
-use moonpen::{ErrorCode, Library};
+use moonpen::{ErrorCode, Function, HostFunction, Library};
 
-use super::stage::{NOTHING, Stage, plugin};
+use super::stage::{NOTHING, Stage, plugin, registry};
 
 #[test]
 fn a_task_waits_while_the_plugin_goes_on() {
@@ -137,4 +137,21 @@ fn neither_events_nor_tasks_starve_the_other() {
     for _ in 0..3 {
         assert_eq!(stage.notes_of("e"), ["event", "task"]);
     }
+}
+
+#[test]
+fn a_task_cannot_wait_inside_a_host_functions_callback() {
+    let now = HostFunction::new("now", |cx, callback: Function| Ok(cx.invoke::<()>(&callback, ())?));
+    let later = HostFunction::new_async("later", |cx, callback: Function| async move {
+        Ok(cx.invoke::<()>(&callback, ()).await?)
+    });
+    let registry = registry().to_builder().function(now).function(later).build().unwrap();
+    let mut stage = Stage::with(|builder| builder.registry(&registry));
+    let script = "task.spawn(function()
+        for _, call in ipairs {now, later} do note((pcall(call, task.wait)), (pcall(call, coroutine.yield))) end
+        task.wait() note('on')
+      end)";
+    stage.script("p", script);
+    let notes: Vec<_> = (0..5).flat_map(|_| stage.notes()).collect();
+    assert_eq!(notes, ["false false", "false false", "on"]);
 }

@@ -190,3 +190,21 @@ fn a_resource_that_comes_too_late_or_is_one_too_many_is_released_at_once() {
     let notes = stage.journal.take();
     assert_eq!(notes, (1..=notes.len()).rev().map(|number| format!("released {number}")).collect::<Vec<_>>());
 }
+
+#[test]
+fn a_panic_that_ends_the_sandbox_still_releases_all() {
+    let mut stage = Stage::with(|builder| {
+        builder.configure(|builder| {
+            let activity = moonpen::Activity::new().with_values().sink(|record| {
+                assert!(!record.to_json().contains("explode"));
+                Ok(())
+            });
+            Ok(builder.activity(activity))
+        })
+    });
+    let id = hoarder(&mut stage, "middle");
+    stage.emit("run", "lease.holds('exp' .. 'lode')").unwrap();
+    stage.settle();
+    assert_eq!(stage.failure(id).code(), ErrorCode::Internal);
+    assert_released(&mut stage, id, &[], "middle");
+}
