@@ -72,8 +72,8 @@ impl Call {
             .arguments([access as i64])
     }
 
-    /// Gives its arguments back.
-    pub(crate) fn nothing() -> Call {
+    /// Gives its arguments back, and runs no code. With [`Call::global`], it only sets globals.
+    pub fn nothing() -> Call {
         Call(Request::new(Target::Call(Operation::IDENTITY.into())))
     }
 

@@ -8,6 +8,7 @@
 //! - A script learns nothing of a failure of the host's but what the host chose to say.
 
 mod access;
+mod accessor;
 mod async_context;
 mod builtins;
 mod capability;
