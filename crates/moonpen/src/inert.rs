@@ -1,6 +1,7 @@
 //! Keeping a script's text from breaking a line or acting on a terminal.
 
 use std::fmt::{self, Display, Formatter, Write};
+use std::io;
 
 use serde::Serialize;
 
@@ -23,4 +24,20 @@ impl Display for Inert<'_> {
 /// One line of JSON, which also escapes what JSON allows in a string but a terminal acts on.
 pub(crate) fn json(value: &impl Serialize) -> String {
     Inert(&serde_json::to_string(value).expect("all keys are strings")).to_string()
+}
+
+/// Displays a script's name or key in a message: whole if it is short, and otherwise not at all. A cut might fall
+/// inside a secret, which no redactor would then know.
+pub(crate) struct Brief<T>(pub T);
+
+impl<T: Display> Display for Brief<T> {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        const LONGEST: usize = 256;
+        let mut buffer = [0; LONGEST];
+        let mut room = &mut buffer[..];
+        match io::Write::write_fmt(&mut room, format_args!("{}", self.0)).map(|()| LONGEST - room.len()) {
+            Ok(length) => out.write_str(&String::from_utf8_lossy(&buffer[..length])),
+            Err(_) => out.write_str("<too long to show>"),
+        }
+    }
 }

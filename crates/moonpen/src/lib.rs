@@ -50,8 +50,6 @@ mod stubs;
 mod template;
 mod waiting;
 
-#[doc(hidden)]
-pub use audit::Event;
 pub use audit::{Activity, Record, RecordKind, Summary, Telemetry};
 pub use builder::Builder;
 pub use call::Call;

@@ -7,7 +7,7 @@ use super::record::{Record, RecordKind};
 use super::references::References;
 use super::summary::{Copier, LONGEST_TEXT, Summary};
 use crate::error::Error;
-use crate::redaction::Redactor;
+use crate::redaction::{HIDDEN, Redactor};
 
 const MOST_VALUES: usize = 16;
 
@@ -76,12 +76,17 @@ impl Describer<'_> {
 
     fn access(&mut self, event: RecordKind, target: Option<&Value>, key: &Value, value: &Value) -> Record {
         let mut record = Record { target: target.map(|target| self.outline(target)), ..Record::new(event) };
+        let target = record.target.as_ref().and_then(|target| target.id);
+        let is_in_private = target.is_some_and(|id| self.memory.references.private.contains(&id));
         match key {
+            Value::String(_) if is_in_private => record.name = Some(HIDDEN.into()),
             Value::String(name) => record.name = Some(self.text(name)),
-            _ => record.key = Some(self.summary(key, &mut Copier::new(self.redactor), false)),
+            _ => record.key = Some(self.summary(key, &mut Copier::new(self.redactor), is_in_private)),
         }
-        let is_private = self.redactor.is_private_key(key);
-        self.with_values(record, std::slice::from_ref(value), |_| is_private)
+        let is_private = is_in_private || self.redactor.is_private_key(key);
+        let record = self.with_values(record, std::slice::from_ref(value), |_| is_private);
+        self.memory.references.private.extend(record.values[0].id.filter(|_| is_private));
+        record
     }
 
     fn request(
@@ -103,8 +108,7 @@ impl Describer<'_> {
     ) -> Record {
         let mut copier = Copier::new(self.redactor);
         let shown = values.iter().take(MOST_VALUES).enumerate();
-        let summaries = shown
-            .map(|(index, value)| self.summary(value, &mut copier, self.has_values && is_private(index)));
+        let summaries = shown.map(|(index, value)| self.summary(value, &mut copier, is_private(index)));
         let dropped = (values.len() > MOST_VALUES).then(|| (values.len() - MOST_VALUES) as u64);
         Record { values: summaries.collect(), dropped, ..record }
     }

@@ -15,8 +15,7 @@ pub(crate) struct Place<'a> {
 
 /// One thing that happened at the gate.
 #[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
-pub enum Event<'a> {
+pub(crate) enum Event<'a> {
     /// A read of a host's object or view, or of a global if there is no target.
     Get { target: Option<&'a Value>, key: &'a Value, value: &'a Value },
     /// A write to the same.

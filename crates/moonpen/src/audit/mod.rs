@@ -12,8 +12,7 @@ mod summary;
 mod telemetry;
 
 pub use activity::Activity;
-pub use event::Event;
-pub(crate) use event::Place;
+pub(crate) use event::{Event, Place};
 pub use record::{Record, RecordKind};
 pub(crate) use recorder::Recorder;
 pub use summary::Summary;

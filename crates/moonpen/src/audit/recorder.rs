@@ -42,6 +42,8 @@ struct Trail {
     last_number: u64,
     room: Room,
     memory: Memory,
+    /// For records with values: a redactor that also knows the secrets written in the script.
+    informed: Option<Redactor>,
     sink_error: Option<io::Error>,
     hasher: RandomState,
 }
@@ -94,6 +96,7 @@ impl Recorder {
     /// Marks a value as secret from now on.
     pub fn add_secret(&mut self, value: &[u8]) {
         self.redactor.add_secret(value);
+        self.trail.iter_mut().flat_map(|trail| &mut trail.informed).for_each(|own| own.add_secret(value));
     }
 
     /// Notes that the host begins a call.
@@ -104,10 +107,10 @@ impl Recorder {
             self.renew_stream();
         }
         if let Target::Run(chunk) | Target::Load(chunk) = target
-            && self.bundle.is_none()
             && !self.script.as_ref().is_some_and(|script| script.is(chunk))
         {
             self.script = Some(Script::new(chunk));
+            self.trail.iter_mut().for_each(|trail| trail.informed = None);
         }
         if self.is_on() && self.has_room(None) {
             self.emit(Record::new(RecordKind::Start));
@@ -210,12 +213,13 @@ impl Recorder {
     }
 
     fn describer(&mut self) -> Describer<'_> {
-        let Trail { memory, last_number, .. } = &mut **self.trail.get_or_insert_default();
-        Describer {
-            redactor: &self.redactor,
-            has_values: self.activity.has_values,
-            memory,
-            number: *last_number + 1,
-        }
+        let Trail { memory, last_number, informed, .. } = &mut **self.trail.get_or_insert_default();
+        let redactor = match self.script.as_ref().filter(|_| self.activity.has_values).map(Script::bytes) {
+            Some(text) => {
+                informed.get_or_insert_with(|| self.redactor.with_literals(text, &self.redactor.spans(text)))
+            }
+            None => &self.redactor,
+        };
+        Describer { redactor, has_values: self.activity.has_values, memory, number: *last_number + 1 }
     }
 }

@@ -2,13 +2,13 @@
 //!
 //! Records show numbers of their own making, since a host value's identity is an address.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Weak;
 
 use moonpen_vm::{Hosted, Value};
 
-/// Past this many, earlier values are forgotten, and count as new if they come back.
-const MOST_KNOWN: usize = 1 << 16;
+/// After this many, earlier values are forgotten, unless they are private, and count as new if they come back.
+const MOST_KNOWN: u64 = 1 << 16;
 
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
@@ -28,6 +28,8 @@ struct Known {
 pub(super) struct References {
     known: HashMap<Identity, Known>,
     last_id: u64,
+    /// The ids of those that were met under a private name, and so hold only what is private.
+    pub private: HashSet<u64>,
 }
 
 impl References {
@@ -44,8 +46,11 @@ impl References {
         if let Some(known) = self.known.get(&identity).filter(is_alive) {
             return Some((known.id, known.first_record));
         }
-        if self.known.len() == MOST_KNOWN {
-            self.known.clear();
+        if self.last_id % MOST_KNOWN == MOST_KNOWN - 1 {
+            self.known.retain(|_, known| {
+                self.private.contains(&known.id) && known.life.is_some() && is_alive(&&*known)
+            });
+            self.private = self.known.values().map(|known| known.id).collect();
         }
         self.last_id += 1;
         self.known.insert(identity, Known { id: self.last_id, first_record: record, life });

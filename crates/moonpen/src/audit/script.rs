@@ -43,7 +43,7 @@ impl Script {
         *self.hash.get_or_init(|| Hash::of(&[self.bytes()]))
     }
 
-    fn bytes(&self) -> &[u8] {
+    pub fn bytes(&self) -> &[u8] {
         match &self.text {
             Text::Compiled(program) => program.source(),
             Text::Plain(text) => text,

@@ -17,6 +17,7 @@ pub use scalars::Bytes;
 
 use crate::code::ErrorCode;
 use crate::error::Error;
+use crate::inert::Brief;
 
 /// A type that a script's value can become: an argument of a host function, or a result of a call.
 ///
@@ -111,7 +112,7 @@ impl Mismatch {
     /// Says where in a table it is.
     #[cold]
     fn at(self, key: impl fmt::Display) -> Mismatch {
-        Mismatch::new(format_args!("{key:.64}: {self}"))
+        Mismatch::new(format_args!("{}: {self}", Brief(key)))
     }
 }
 

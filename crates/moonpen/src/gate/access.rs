@@ -13,6 +13,7 @@ use super::{Needs, environment, family, gate_of, views};
 use crate::audit::Event;
 use crate::code::ErrorCode;
 use crate::error::{Cause, Error, panic_message};
+use crate::inert::Brief;
 
 pub(super) static GATEWAY: Gateway = Gateway { admit, answer, screen, passes, peek };
 
@@ -256,8 +257,10 @@ fn use_object(
         }
         Target::Nothing => {
             let (class, key) = (&object.class.signature.name, values.first().unwrap_or(&Value::Nil));
-            let error =
-                Error::new(ErrorCode::AccessDenied, format!("a {class} has no property '{key:.64}' to set"));
+            let error = Error::new(
+                ErrorCode::AccessDenied,
+                format!("a {class} has no property '{}' to set", Brief(key)),
+            );
             return Err(denied(engine, class, error));
         }
     };

@@ -18,6 +18,7 @@ use super::{Gate, gate_of};
 use crate::code::ErrorCode;
 use crate::convert::{FromValues, IntoValue};
 use crate::error::Error;
+use crate::inert::Brief;
 
 pub(crate) type Definitions = BTreeMap<String, Descriptor>;
 
@@ -121,7 +122,7 @@ impl Gate {
                 return Ok(());
             }
         };
-        Err(Error::new(ErrorCode::InvalidArgument, format!("the global '{name:.64}' {refusal}")))
+        Err(Error::new(ErrorCode::InvalidArgument, format!("the global '{}' {refusal}", Brief(name))))
     }
 
     fn definition(&self, name: &[u8]) -> Option<&Descriptor> {

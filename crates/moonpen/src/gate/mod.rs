@@ -71,6 +71,7 @@ pub(crate) use system::STDIN;
 use crate::audit::{Event, Place, Recorder};
 use crate::code::{Budget, ErrorCode};
 use crate::error::{Cause, Error};
+use crate::inert::Brief;
 
 pub(crate) type Sink = SyncWrapper<Box<dyn FnMut(Stream, &[u8]) -> io::Result<()> + Send>>;
 
@@ -218,7 +219,7 @@ impl Gate {
 
 #[cold]
 fn not_granted(Needs { function, scope, .. }: Needs, capability: &str) -> Error {
-    let scope = scope.map(|scope| format!(" for '{scope:.200}'")).unwrap_or_default();
+    let scope = scope.map(|scope| format!(" for '{}'", Brief(scope))).unwrap_or_default();
     let message = format!("{function} needs the capability '{capability}'{scope}, which is not granted");
     let form = builtins::form_of(capability);
     let help = format!("only the host can grant it (`--allow {form}`, or `Builder::grant` in the library)");

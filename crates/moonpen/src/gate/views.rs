@@ -12,6 +12,7 @@ use super::shared_table::SharedTable;
 use super::traversal::Traversal;
 use crate::code::ErrorCode;
 use crate::error::Error;
+use crate::inert::Brief;
 
 /// The most values in a table that a script stores in a shared one, which is done in one step.
 const MOST_STORED: usize = 10_000;
@@ -27,7 +28,7 @@ fn failure(message: impl Into<String>) -> Error {
 #[cold]
 pub(super) fn read_only(engine: &mut Engine, key: Option<&Value>) -> Error {
     let key = key.unwrap_or(&Value::Nil);
-    let name = if key.as_table().is_some() { "<table>".into() } else { format!("{key:.64}") };
+    let name = if key.as_table().is_some() { "<table>".into() } else { Brief(key).to_string() };
     denied(
         engine,
         &name,

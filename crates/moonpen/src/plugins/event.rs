@@ -7,6 +7,7 @@ use moonpen_vm::Value;
 use super::id::PluginId;
 use crate::code::ErrorCode;
 use crate::error::Error;
+use crate::inert::Brief;
 use crate::limits::size;
 
 /// The sender that handlers see for the host. No plugin can have this name.
@@ -81,7 +82,7 @@ pub(super) fn check_name(of: &str, name: &str) -> Result<(), Error> {
     if (1..=LONGEST_NAME).contains(&name.len()) && name.bytes().all(is_plain) {
         return Ok(());
     }
-    let shown = &name[..name.floor_char_boundary(LONGEST_NAME)];
+    let shown = Brief(name).to_string();
     let message =
         format!("{shown:?} cannot name {of}: use 1 to {LONGEST_NAME} ASCII letters, digits and . _ - : /");
     Err(Error::new(ErrorCode::InvalidArgument, message))

@@ -6,6 +6,7 @@ use super::event::{LEASE_LOST, covers};
 use crate::code::ErrorCode;
 use crate::error::Error;
 use crate::gate::{Gate, Needs};
+use crate::inert::Brief;
 use crate::{Context, Registry};
 
 pub(super) const HEAR: &str = "events.hear";
@@ -59,8 +60,9 @@ impl LeaseUses {
 
     /// A capability that would make the lease of use, unless one is granted already.
     pub fn missing(&self, gate: &Gate, lease: &str) -> Result<Option<&str>, Error> {
-        let unknown =
-            || Error::new(ErrorCode::InvalidArgument, format!("no function needs a lease '{lease:.64}'"));
+        let unknown = || {
+            Error::new(ErrorCode::InvalidArgument, format!("no function needs a lease '{}'", Brief(lease)))
+        };
         let capabilities = self.0.get(lease).ok_or_else(unknown)?;
         let is_granted =
             |capability: &Option<String>| capability.as_ref().is_none_or(|it| gate.holds(it, None));

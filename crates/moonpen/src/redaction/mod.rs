@@ -5,6 +5,7 @@
 
 mod fields;
 mod keys;
+mod messages;
 mod patterns;
 mod secrets;
 
@@ -132,6 +133,23 @@ impl Redactor {
         self
     }
 
+    /// A clone that also knows the string literals among these spans of a source, which a script may use apart from
+    /// the field that gave them away.
+    pub(crate) fn with_literals(&self, source: &[u8], spans: &[Range<usize>]) -> Redactor {
+        const SHORTEST: usize = 4;
+        const MOST_BYTES: usize = 16 << 10;
+        let (mut redactor, mut room) = (self.clone(), MOST_BYTES);
+        for span in spans.iter().filter(|span| matches!(source[..span.start], [.., b'"' | b'\''])) {
+            // An unfinished literal ends with its line.
+            let literal = source[span.clone()].lines().next().unwrap_or_default();
+            if (SHORTEST..=room).contains(&literal.len()) {
+                room -= literal.len();
+                redactor.add_secret(literal);
+            }
+        }
+        redactor
+    }
+
     pub(crate) fn is_private(&self, name: &[u8]) -> bool {
         self.privacy(name).is_some()
     }
@@ -152,20 +170,28 @@ impl Redactor {
             patterns::find(text, &mut spans);
             keys::find(text, &mut spans);
         }
-        spans.sort_by_key(|span| span.start);
-        spans.dedup_by(|next, span| {
-            let touches = next.start <= span.end;
-            if touches {
-                span.end = span.end.max(next.end);
-            }
-            touches
-        });
+        merge(&mut spans);
+        if !spans.is_empty() {
+            spans.append(&mut messages::searched_paths(text, &spans));
+            merge(&mut spans);
+        }
         spans
     }
 
     fn privacy(&self, name: &[u8]) -> Option<fields::Privacy> {
         fields::privacy(name, self.private_fields.as_deref(), !self.skips_patterns)
     }
+}
+
+fn merge(spans: &mut Spans) {
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by(|next, span| {
+        let touches = next.start <= span.end;
+        if touches {
+            span.end = span.end.max(next.end);
+        }
+        touches
+    });
 }
 
 /// About `most` bytes of a text from `start` on, less the spans, and with `...` if it goes on.

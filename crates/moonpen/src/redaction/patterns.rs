@@ -13,6 +13,7 @@ use regex_automata::Input;
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 
+use super::messages::cut_label;
 use super::{Spans, is_word, run_end, run_start};
 
 /// The most bytes of a host's name, which is more than an e-mail address has before its `@`.
@@ -43,7 +44,7 @@ const PATTERNS: &[(&str, Extent)] = &[
         host,
     ),
     (r#"(?:/home/|/Users/)[^\s/\\"':]+|[A-Za-z]:\\+[Uu]sers\\+[^\r\n/\\"':]+|\B/root\b"#, whole),
-    (r"\.\.\.", cut_label),
+    (r"\.{3,}", cut_label),
 ];
 
 static SEARCH: LazyLock<Regex> = LazyLock::new(|| {
@@ -99,19 +100,4 @@ fn host(text: &[u8], found: Range<usize>) -> Option<Range<usize>> {
     let name = &text[start..found.start];
     let is_field = matches!(name, [] | [.., b'.'] | [b'_', ..] | b"self") || name.starts_with(b"self.");
     (!goes_on && !is_field).then_some(start..found.end)
-}
-
-/// Lua shortens the names of chunks in its messages, and may cut through a secret or a home folder in doing so.
-fn cut_label(text: &[u8], found: Range<usize>) -> Option<Range<usize>> {
-    const OPENING: &[u8] = b"[string \"";
-    const KEPT_OF_TEXT: usize = 45;
-    const KEPT_OF_FILE: usize = 56;
-    let (before, after) = (&text[..found.start], &text[found.end..]);
-    if after.starts_with(b"\"]") {
-        let start = before.len().checked_sub(KEPT_OF_TEXT)?;
-        return before[..start].ends_with(OPENING).then_some(start..found.start);
-    }
-    let [b':', b'0'..=b'9', ..] = after.get(KEPT_OF_FILE..)? else { return None };
-    let folders = after[..KEPT_OF_FILE].rfind_byteset(b"/\\").filter(|&length| length > 0)?;
-    (!after[..KEPT_OF_FILE].contains(&b'\n')).then_some(found.end..found.end + folders)
 }

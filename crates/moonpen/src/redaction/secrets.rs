@@ -1,7 +1,9 @@
 //! The values that a host has marked.
+//!
+//! Only whole values match. If their beginnings did, whoever writes a script and reads its repair payload could find
+//! a secret byte by byte, from which guesses are hidden.
 
 use std::collections::BTreeSet;
-use std::ops::Bound::{Excluded, Included, Unbounded};
 use std::sync::OnceLock;
 
 use aho_corasick::AhoCorasick;
@@ -14,9 +16,6 @@ const SHORTEST_INSIDE_WORDS: usize = 4;
 
 /// A line of a secret is a secret itself from this length on. Shorter ones are mostly punctuation.
 const SHORTEST_LINE: usize = 8;
-
-/// Messages quote only the beginning of a long name or key. From this length on, that of a secret is hidden too.
-const SHORTEST_BEGINNING: usize = 6;
 
 #[derive(Clone, Default)]
 pub(super) struct Secrets {
@@ -53,46 +52,20 @@ impl Secrets {
     }
 
     pub fn find(&self, text: &[u8], spans: &mut Spans) {
-        let Some(automaton) = self.automaton.get_or_init(|| self.automaton()) else {
+        let Some(automaton) = self.automaton.get_or_init(|| AhoCorasick::new(&self.forms).ok()) else {
             return spans.push(0..text.len());
         };
         let is_inside_word =
             |at: usize| at > 0 && text.get(at - 1..=at).is_some_and(|two| two.iter().all(is_word));
-        for found in automaton.find_overlapping_iter(text) {
-            let mut span = found.range();
-            if found.pattern().as_usize() >= self.forms.len() {
-                span.end = span.start + self.longest_beginning(&text[span.start..]);
-                if !matches!(text[span.end..], [] | [b'\'' | b'"', ..] | [b'.', b'.', b'.', ..]) {
-                    continue;
-                }
-            } else if span.len() < SHORTEST_INSIDE_WORDS
-                && (is_inside_word(span.start) || is_inside_word(span.end))
+        for span in automaton.find_overlapping_iter(text).map(|found| found.range()) {
+            if span.len() < SHORTEST_INSIDE_WORDS && (is_inside_word(span.start) || is_inside_word(span.end))
             {
                 continue;
             }
             match spans.last_mut() {
-                Some(last) if span.start <= last.end && last.start <= span.end => {
-                    *last = last.start.min(span.start)..last.end.max(span.end);
-                }
+                Some(last) if span.start <= last.end => *last = last.start.min(span.start)..span.end,
                 _ => spans.push(span),
             }
         }
-    }
-
-    /// It finds the forms, and under later numbers their beginnings.
-    fn automaton(&self) -> Option<AhoCorasick> {
-        let beginnings: BTreeSet<_> =
-            self.forms().filter_map(|form| form.get(..SHORTEST_BEGINNING)).collect();
-        AhoCorasick::new(self.forms().chain(beginnings)).ok()
-    }
-
-    /// How much of the text some form begins with, up to a length past which no message cuts.
-    fn longest_beginning(&self, text: &[u8]) -> usize {
-        const LONGEST_QUOTE: usize = 4096;
-        let text = &text[..text.len().min(LONGEST_QUOTE)];
-        let before = self.forms.range::<[u8], _>((Unbounded, Included(text))).next_back();
-        let after = self.forms.range::<[u8], _>((Excluded(text), Unbounded)).next();
-        let shared = |form: &Vec<u8>| form.iter().zip(text).take_while(|(a, b)| a == b).count();
-        before.into_iter().chain(after).map(shared).max().unwrap_or(0)
     }
 }

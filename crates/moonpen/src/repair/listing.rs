@@ -1,8 +1,5 @@
 //! The lines of source around a failure.
 
-use std::ops::Range;
-
-use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::LONGEST_LINE;
@@ -11,9 +8,6 @@ use crate::redaction::{Redactor, show};
 
 /// How many lines are given on each side.
 const CONTEXT: u32 = 5;
-
-/// How many of the source's secret strings are looked for in the messages.
-const MOST_LITERALS: usize = 1000;
 
 /// One redacted line of a [`Repair`](super::Repair).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -40,11 +34,7 @@ impl Listing {
         let source = location.source();
         // A secret may begin long before the lines that are shown, so all the source is searched.
         let spans = redactor.spans(source);
-        let is_literal = |span: &&Range<usize>| matches!(source[..span.start], [.., b'"' | b'\'']);
-        for span in spans.iter().filter(is_literal).take(MOST_LITERALS) {
-            let first_line = source[span.clone()].lines().next().unwrap_or_default();
-            listing.redactor.add_secret(&first_line[..first_line.len().min(super::LONGEST_MESSAGE)]);
-        }
+        listing.redactor = redactor.with_literals(source, &spans);
         let numbers = location.line.saturating_sub(CONTEXT)..=location.line.saturating_add(CONTEXT);
         let numbered = (1..=*numbers.end()).zip(lines(source)).filter(|(number, _)| numbers.contains(number));
         for (number, line) in

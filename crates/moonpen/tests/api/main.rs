@@ -1,10 +1,12 @@
 //! The public library, as a host uses it.
 
+mod activity;
 mod calls;
 mod capabilities;
 mod check;
 mod children;
 mod control;
+mod describing;
 mod environments;
 mod errors;
 mod files;

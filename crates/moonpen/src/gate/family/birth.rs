@@ -16,7 +16,9 @@ use crate::gate::async_context::AsyncContext;
 use crate::gate::context::Context;
 use crate::gate::function::HostResult;
 use crate::gate::{Gate, Needs, Recipe, engine_for, not_granted, split};
+use crate::inert::Brief;
 use crate::limits::Limits;
+use crate::redaction::Redactor;
 
 /// How many sandboxes may be above a child.
 const DEEPEST: usize = 16;
@@ -47,7 +49,8 @@ pub(super) async fn make(context: AsyncContext, options: Value) -> HostResult<Ch
         Some("standard") | None => Library::standard(),
         Some(other) => {
             return Err(invalid(format!(
-                "bad options (no preset '{other:.64}'; there are empty, minimal, standard)"
+                "bad options (no preset '{}'; there are empty, minimal, standard)",
+                Brief(other)
             ))
             .into());
         }
@@ -125,7 +128,7 @@ fn assemble(context: &mut Context, options: Options) -> Result<Child, Error> {
             .collect();
         if held.is_empty() {
             let needs = Needs { function: "Sandbox.new", capability: None, scope, actions: 0, lease: None };
-            return Err(not_granted(needs, &format!("{capability:.64}")));
+            return Err(not_granted(needs, &Brief(capability).to_string()));
         }
         grants.extend(
             held.into_iter()
@@ -152,7 +155,8 @@ fn assemble(context: &mut Context, options: Options) -> Result<Child, Error> {
     };
     let member = Member::new(Some(&parent), options.limits);
     let mut family = Family::of(&member);
-    family.activity = options.activity.map(|activity| Recorder::new(activity, gate.audit.redactor.clone()));
+    // A script reads these records, and must not be able to try guesses against the host's secrets.
+    family.activity = options.activity.map(|activity| Recorder::new(activity, Redactor::new()));
     member
         .other_bytes
         .store(SANDBOX_BYTES + if family.activity.is_some() { ACTIVITY_BYTES } else { 0 }, Ordering::Relaxed);

@@ -9,6 +9,7 @@ use crate::convert::{FromValue, Mismatch};
 use crate::error::Error;
 use crate::gate::async_context::AsyncContext;
 use crate::help::nearest;
+use crate::inert::Brief;
 
 /// The most pairs that one such table may have.
 pub(super) const MOST_PAIRS: usize = 10_000;
@@ -79,7 +80,7 @@ impl Fields {
                     || format!("there are {}", known.join(", ")),
                     |near| format!("did you mean '{near}'?"),
                 );
-                invalid(format!("bad {what} (no field '{key:.64}'; {hint})"))
+                invalid(format!("bad {what} (no field '{}'; {hint})", Brief(key)))
             });
             Ok((*name?, value))
         };

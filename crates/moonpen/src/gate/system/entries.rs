@@ -14,13 +14,14 @@ use crate::code::ErrorCode;
 use crate::error::Error;
 use crate::files::{Buffered, NEW_FILE_BYTES, Ticket, check_kind, is_escape};
 use crate::gate::{Gate, Needs, not_granted};
+use crate::inert::Brief;
 
 const OUTSIDE: &str = "it leads outside the granted folders";
 
 impl Gate {
     /// Records a refusal that concerns a path.
     fn deny_path(&mut self, caller: &Caller, rights: Rights, path: &[u8], reason: &str) -> Failure {
-        let message = format!("{} cannot reach '{:.200}': {reason}", caller.function, path.to_str_lossy());
+        let message = format!("{} cannot reach '{}': {reason}", caller.function, Brief(path.as_bstr()));
         let error = Error::new(ErrorCode::CapabilityDenied, message);
         self.refuse(&caller.line, Needs { capability: Some(rights[0]), ..needs(caller) }, &error);
         self.failure(error)

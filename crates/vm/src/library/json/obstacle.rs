@@ -3,7 +3,7 @@
 use super::MAX_DEPTH;
 use crate::heap::{Space, Value};
 
-/// How many steps at each end of a long path, and how many bytes of a key, an error shows.
+/// How many steps at each end of a long path, and how long a key, an error shows.
 const SHOWN_STEPS: usize = 8;
 const SHOWN_BYTES: usize = 40;
 
@@ -71,7 +71,10 @@ fn is_identifier(name: &[u8]) -> bool {
         && name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
+/// A long key is left out, since a cut might fall inside a secret that the host would then not know to redact.
 fn quoted(bytes: &[u8]) -> String {
-    let shown = bstr::BStr::new(&bytes[..bytes.len().min(SHOWN_BYTES)]);
-    format!("{shown:?}{}", if bytes.len() > SHOWN_BYTES { "..." } else { "" })
+    match bytes.len() {
+        ..=SHOWN_BYTES => format!("{:?}", bstr::BStr::new(bytes)),
+        length => format!("<{length} bytes>"),
+    }
 }
