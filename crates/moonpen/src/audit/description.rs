@@ -48,7 +48,7 @@ impl Describer<'_> {
                 let is_private = self.memory.asked_for_private || is_private(function);
                 let record =
                     self.failure(self.request(RecordKind::Result, function, None, None), result.err());
-                self.with_values(record, result.unwrap_or_default(), |_| is_private)
+                self.with_outcome(record, result.unwrap_or_default(), is_private)
             }
             Event::Rule { rule, action, value } => Record {
                 rule: Some(rule),
@@ -84,8 +84,16 @@ impl Describer<'_> {
             _ => record.key = Some(self.summary(key, &mut Copier::new(self.redactor), is_in_private)),
         }
         let is_private = is_in_private || self.redactor.is_private_key(key);
-        let record = self.with_values(record, std::slice::from_ref(value), |_| is_private);
-        self.memory.references.private.extend(record.values[0].id.filter(|_| is_private));
+        self.with_outcome(record, std::slice::from_ref(value), is_private)
+    }
+
+    /// A view or an object that is private passes that on to all that is read from it later.
+    fn with_outcome(&mut self, record: Record, values: &[Value], is_private: bool) -> Record {
+        let record = self.with_values(record, values, |_| is_private);
+        self.memory
+            .references
+            .private
+            .extend(record.values.iter().filter_map(|value| value.id).filter(|_| is_private));
         record
     }
 
@@ -125,7 +133,8 @@ impl Describer<'_> {
                 (Some(id), (first_record < self.number).then_some(first_record));
         }
         if let Value::Host(host) = value {
-            summary.name = Some(self.text(host.name())).filter(|name| !name.is_empty());
+            summary.name =
+                Some(self.text(host.name())).filter(|name| !name.is_empty() && name != summary.kind);
         }
         summary
     }

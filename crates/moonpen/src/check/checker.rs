@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use moonpen_vm::{Library, Lookup};
 
-use super::capabilities::{Need, needs_within};
+use super::declarations::{declarations, undeclared, unused};
 use super::names::{self, Additions};
 use super::report::{CheckReport, Finding, FindingKind, MOST_FINDINGS, Severity};
 use super::surface::Surface;
 use super::uses::Uses;
 use crate::builder::Builder;
 use crate::error::Error;
-use crate::gate::{Registry, split};
+use crate::gate::Registry;
 use crate::help::{self, Clues};
 use crate::limits::Limits;
 use crate::location::{Location, file_of};
@@ -49,13 +49,6 @@ struct File {
     name: String,
     program: Program,
     uses: Uses,
-}
-
-/// A capability that is declared, as `name` or `name=scope`, and where.
-struct Declaration<'a> {
-    capability: &'a str,
-    scope: Option<&'a str>,
-    line: Option<u32>,
 }
 
 impl Checker {
@@ -126,7 +119,7 @@ impl Checker {
         all().for_each(|uses| additions.add(uses));
         additions.is_incomplete |= misses_module || !findings.is_empty();
 
-        let declared = self.declarations(bundle.manifest());
+        let declared = declarations(bundle.manifest(), self.declared.as_deref());
         let known = self.registry.capabilities().map(|capability| &*capability.name);
         if let Some(Err(error)) = bundle.manifest().map(|manifest| manifest.check_capabilities(known)) {
             findings.push(Finding::of_error(
@@ -136,7 +129,7 @@ impl Checker {
             ));
         }
         for file in &files {
-            findings.extend(file.undeclared(declared.as_deref()));
+            findings.extend(undeclared(&file.name, &file.uses, declared.as_deref()));
         }
         if findings.iter().all(|finding| finding.kind != FindingKind::SyntaxError) {
             let manifest = bundle.manifest().map_or(&*bundle.provenance().source, Manifest::file);
@@ -159,21 +152,6 @@ impl Checker {
         let report = report(bundle.provenance().hash, used.into_iter().collect(), findings, omitted);
         bundle.set_validation(report.validation);
         report
-    }
-
-    fn declarations<'a>(&'a self, manifest: Option<&'a Manifest>) -> Option<Vec<Declaration<'a>>> {
-        let Some(manifest) = manifest else {
-            let specs = self.declared.as_ref()?.iter().map(|spec| split(spec));
-            return Some(
-                specs.map(|(capability, scope)| Declaration { capability, scope, line: None }).collect(),
-            );
-        };
-        let requests = manifest.capabilities.iter().map(|request| Declaration {
-            capability: &request.capability,
-            scope: request.scope.as_deref(),
-            line: Some(request.line),
-        });
-        Some(requests.collect())
     }
 
     /// What the host's modules do, and whether one that is required for its effects could not be read.
@@ -255,69 +233,6 @@ impl File {
         let uses = Uses::of(&source.text, &source.name, surface).expect("it has been compiled");
         Ok(File { name: file_of(&source.name), program, uses })
     }
-
-    /// A script that declares nothing gets whatever its host grants, so then these are only warnings.
-    fn undeclared(&self, declared: Option<&[Declaration]>) -> impl Iterator<Item = Finding> {
-        self.uses.needs.iter().filter_map(move |(need, (line, function))| {
-            let finding = |severity, kind, name: &str, message, help| {
-                let (file, name) = (self.name.clone(), Some(name.into()));
-                Some(Finding { severity, kind, file, line: Some(*line), name, message, help })
-            };
-            let Some(capability) = &need.capability else {
-                let message = format!("'{function}' is denied in every sandbox");
-                return finding(Severity::Warning, FindingKind::Unavailable, function, message, None);
-            };
-            // After `io.input(file)`, `io.read` reads that file.
-            let is_redirected = capability == "stdin" && self.uses.paths.contains_key("io.input");
-            if is_redirected || declared.unwrap_or_default().iter().any(|own| own.meets(need)) {
-                return None;
-            }
-            let spec =
-                need.scope.as_ref().map_or(capability.clone(), |scope| format!("{capability}={scope}"));
-            let message = format!("'{function}' needs the capability '{spec}', which is not declared");
-            let help = format!("add \"{spec}\" to `capabilities` in the manifest");
-            let severity = if declared.is_some() { Severity::Error } else { Severity::Warning };
-            finding(severity, FindingKind::UndeclaredCapability, capability, message, Some(help))
-        })
-    }
-}
-
-impl Declaration<'_> {
-    fn meets(&self, need: &Need) -> bool {
-        need.capability.as_deref() == Some(self.capability)
-            && self.scope.zip(need.scope.as_deref()).is_none_or(|(own, needed)| own == needed)
-    }
-}
-
-fn unused<'a>(
-    declared: &[Declaration],
-    manifest: &str,
-    all: impl Iterator<Item = &'a Uses>,
-    surface: &Surface,
-) -> Vec<Finding> {
-    let mut possible = BTreeSet::new();
-    for uses in all {
-        possible.extend(uses.needs.keys().filter_map(|need| need.capability.clone()));
-        possible.extend(uses.possible_needs.iter().cloned());
-        let wholes = uses
-            .paths
-            .iter()
-            .filter(|(path, own)| own.is_searched && (path.is_empty() || surface.is_table(path)));
-        possible.extend(wholes.flat_map(|(table, _)| needs_within(table, surface)));
-    }
-    let unused = declared
-        .iter()
-        .filter(|own| surface.traceable.contains(own.capability) && !possible.contains(own.capability));
-    let finding = |own: &Declaration| Finding {
-        severity: Severity::Warning,
-        kind: FindingKind::UnusedCapability,
-        file: manifest.into(),
-        line: own.line,
-        name: Some(own.capability.into()),
-        message: format!("the capability '{}' is declared but not used", own.capability),
-        help: None,
-    };
-    unused.map(finding).collect()
 }
 
 fn report(hash: Hash, capabilities: Vec<String>, mut findings: Vec<Finding>, omitted: usize) -> CheckReport {

@@ -2,6 +2,7 @@
 
 mod capabilities;
 mod checker;
+mod declarations;
 mod names;
 mod report;
 mod surface;

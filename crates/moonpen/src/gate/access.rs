@@ -220,6 +220,10 @@ pub(super) fn record_outcome(
         (Access::Get, _, Ok(values)) => {
             record(engine, Event::Get { target, key, value: values.first().unwrap_or(&Value::Nil) })
         }
+        // This tells whose the iterator is, which is the target of the gets that follow.
+        (Access::Pairs, _, Ok([value, ..])) => {
+            record(engine, Event::Get { target, key: &access.metamethod().into(), value })
+        }
         (Access::Get | Access::Set | Access::Pairs, ..) | (_, Reply::Pair, _) => {}
         _ if matches!(outer, Outer::Remote(_)) => {
             let function = if access == Access::Call { callee.name() } else { access.metamethod() };

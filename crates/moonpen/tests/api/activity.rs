@@ -101,10 +101,17 @@ fn gets_sets_and_rule_decisions_have_their_lines() {
     let rule = Rule::block(Matcher::value(true));
     let mut sandbox =
         builder().activity(Activity::new().with_values()).rule(rule).global("t", &view).unwrap().build();
-    sandbox.take_activity();
     sandbox.run("local list = t.list\nlocal _ = list[1], t.off\nlist[1] = 8").unwrap_err();
-    let lines: Vec<_> = sandbox.take_activity().iter().map(Record::to_string).collect();
-    assert_eq!(lines, [""]);
+    let records = sandbox.take_activity();
+    let expected = [
+        "2 script:1 get table#1.list -> table#2",
+        "3 script:2 get table#2 (from 2)[1] -> 7",
+        "4 script:2 get table#1 (from 2).off -> true",
+        "5 script:2 rule 1: block boolean",
+        "6 script:3 set table#2 (from 2)[1] = 8",
+    ];
+    assert_eq!(Vec::from_iter(records[1..6].iter().map(Record::to_string)), expected);
+    assert_eq!((records[6].event, records[6].code), (Denial, Some(ErrorCode::AccessDenied)));
 }
 
 #[test]
