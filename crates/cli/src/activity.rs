@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
 use moonpen::{Activity, Builder, Error, Record};
@@ -30,6 +30,15 @@ enum Format {
 }
 
 impl ActivityOptions {
+    /// Refuses to let the record replace a file that the run reads.
+    pub fn spare(&self, path: &Path) -> Result<(), Error> {
+        let file = self.activity.as_ref().and_then(|file| file.canonicalize().ok());
+        match file.is_some_and(|file| file.is_file() && path.canonicalize().is_ok_and(|path| path == file)) {
+            true => Err(invalid(format!("--activity would overwrite {}", path.display()))),
+            false => Ok(()),
+        }
+    }
+
     /// Starts the file afresh. Records are not buffered, so that a run that is killed leaves all of them.
     pub fn attach(&self, builder: Builder) -> Result<Builder, Error> {
         let Some(path) = &self.activity else { return Ok(builder) };

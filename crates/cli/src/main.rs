@@ -34,7 +34,7 @@ fn main() -> ExitCode {
         Ok(Command::Check(options)) => check::check(&options),
         Ok(Command::Repl(options)) => repl::repl(&options),
         Ok(Command::Mcp(options)) => tell(mcp::serve(options).map(|()| "")),
-        Ok(Command::Pack(command)) => tell(pack::run(&command).map(escape::escape)),
+        Ok(Command::Pack { command }) => tell(pack::run(&command).map(escape::escape)),
         Ok(Command::Trust(command)) => tell(trust::run(&command).map(escape::escape)),
         Ok(Command::Stubs { text: false }) => tell(Ok(Registry::default().stubs())),
         Ok(Command::Stubs { text: true }) => tell(Ok(Registry::default().api_text())),

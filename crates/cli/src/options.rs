@@ -24,8 +24,10 @@ pub enum Command {
     /// Serve the sandbox to a model, over the Model Context Protocol on standard input and output
     Mcp(mcp::Options),
     /// Make, sign, verify and inspect packs
-    #[command(subcommand)]
-    Pack(pack::Command),
+    Pack {
+        #[command(subcommand)]
+        command: pack::Command,
+    },
     /// Choose whose packs may run
     Trust(trust::Command),
     /// Print LuaLS annotations of the functions that Moonpen adds to Lua, for an editor

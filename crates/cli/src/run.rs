@@ -76,9 +76,11 @@ pub fn run(options: &Options) -> ExitCode {
 impl Progress {
     /// Makes the sandbox and starts the call.
     fn start(&mut self, options: &Options, console: &Console) -> Result<&mut Sandbox, Error> {
-        let path = options.words.first().map(|word| &**word);
+        let path = options.words.first().filter(|_| options.script.code.is_none()).map(|word| &**word);
         let bundle = self.bundle.insert(options.script.open(path, options.sandbox.limits().source)?);
         let call = call_of(bundle, options)?;
+        let read = [path.map(Path::new), options.input.as_deref(), options.script.trust.as_deref()];
+        read.into_iter().flatten().try_for_each(|path| options.activity.spare(path))?;
         if !options.json {
             consent::label(bundle);
         }

@@ -12,6 +12,7 @@ fn each_capability_is_denied_until_it_is_allowed() {
         ("fs.write=out", "return io.open('b.txt', 'w'):write('new'):close()", "true\n"),
         ("stdin", "return io.read()", "typed\n"),
         ("storage=data.db", "storage.set('k', 7) return storage.get('k')", "7\n"),
+        ("sandbox", "return require('sandbox').new {}:run('return 8')", "true\t8\n"),
     ] {
         let (status, _, error) = place.moonpen(&["run", "-e", code], "typed\n");
         assert!(status == 4 && error.contains(grant.split('=').next().unwrap()), "{grant}: {error}");
@@ -22,6 +23,15 @@ fn each_capability_is_denied_until_it_is_allowed() {
         }
     }
     assert_eq!(fs::read(place.path("out/b.txt")).unwrap(), b"new");
+}
+
+#[test]
+fn a_refusal_by_a_rule_keeps_its_code_and_status() {
+    let script = "local box = require('sandbox').new { globals = { api = { secret = 7 } } }
+                  box:deny { value = 7 }
+                  assert(box:run('return api.secret'))";
+    let (status, report) = Place::with(&[]).report(&["--allow", "sandbox", "-e", script]);
+    assert_eq!((status, &report["error"]["code"]), (4, &"ACCESS_DENIED".into()));
 }
 
 #[test]

@@ -40,6 +40,16 @@ fn activity_that_cannot_be_written_fails_the_run() {
 }
 
 #[test]
+fn activity_replaces_neither_the_script_nor_its_input() {
+    let place = Place::with(&[("a.lua", "return 1"), ("a.json", "2")]);
+    for name in ["./a.lua", "a.json"] {
+        assert_eq!(place.run(&["--activity", name, "--input", "a.json", "a.lua"]).0, 2);
+    }
+    assert_eq!(place.run(&["--input", "a.json", "-e", "return input"]).1, "2\n");
+    assert_eq!(place.run(&["a.lua"]).1, "1\n");
+}
+
+#[test]
 fn the_report_and_the_activity_name_the_hash_of_the_file() {
     let place = Place::with(&[("empty.lua", "")]);
     let hash = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
