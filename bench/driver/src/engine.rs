@@ -102,7 +102,8 @@ impl Runners {
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || sender.send(last_lines(stderr)));
 
-        let patience = if job.deadline.is_some() { RUNAWAY_PATIENCE } else { PATIENCE };
+        let patience =
+            if job.deadline.is_some() && job.setup.is_none() { RUNAWAY_PATIENCE } else { PATIENCE };
         let Ok(text) = receiver.recv_timeout(patience) else {
             child.kill()?;
             child.wait()?;
@@ -121,8 +122,19 @@ impl Runners {
         job: &Job,
         is_good: impl Fn(&Outcome) -> bool,
     ) -> Result<BTreeMap<Engine, Report>> {
+        self.best_among(&Vec::from_iter(self.engines()), rounds, job, is_good)
+    }
+
+    /// The same for some of the engines.
+    pub fn best_among(
+        &self,
+        engines: &[Engine],
+        rounds: u32,
+        job: &Job,
+        is_good: impl Fn(&Outcome) -> bool,
+    ) -> Result<BTreeMap<Engine, Report>> {
         let mut best = BTreeMap::<Engine, Report>::new();
-        for engine in (0..rounds).flat_map(|_| self.engines()) {
+        for &engine in (0..rounds).flat_map(|_| engines) {
             let previous = best.get(&engine);
             if previous.is_some_and(|previous| !is_good(&previous.outcome)) {
                 continue;

@@ -4,8 +4,8 @@ use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::Result;
-use bench_protocol::{Job, Outcome};
-use serde_json::{Value, json};
+use bench_protocol::{Job, Outcome, customer};
+use serde_json::Value;
 
 use crate::engine::{Engine, Runners};
 use crate::options::Options;
@@ -18,7 +18,7 @@ const SIZES: [(&str, u32, u32); 2] = [("1KB", 4, 5000), ("3MB", 12_000, 3)];
 pub fn compare(runners: &Runners, options: &Options) -> Result<Table> {
     let mut table = Table::new("Ratios are speed against serde_json; higher is faster.");
     for (size, records, repeats) in SIZES {
-        let document: Value = (0..records).map(record).collect();
+        let document: Value = (0..records).map(customer).collect();
         let text = document.to_string();
         let decode = || serde_json::from_str::<Value>(black_box(&text)).map(|value| drop(black_box(value)));
         let encode = || serde_json::to_string(black_box(&document)).map(|text| drop(black_box(text)));
@@ -63,18 +63,4 @@ fn fault(outcome: &Outcome, document: &Value) -> Option<String> {
     let Outcome::Returned(values) = outcome else { return Some(format!("{outcome:?}")) };
     let returned = values.first().and_then(|text| serde_json::from_str::<Value>(text).ok());
     (returned.as_ref() != Some(document)).then(|| "the document did not survive a round trip".into())
-}
-
-pub fn record(id: u32) -> Value {
-    json!({
-        "id": id * 7919,
-        "name": format!("Customer {id}"),
-        "email": format!("customer{id}@example.org"),
-        "active": !id.is_multiple_of(3),
-        "balance": f64::from(id * 37 % 10_000) + 0.25,
-        "note": "Said \"call after five\"\nCafé, second floor",
-        "tags": ["retail", format!("region-{}", id % 12)],
-        "address": { "street": format!("{} High Street", id % 300), "zone": id % 40 },
-        "orders": [id % 97, id % 1013, id + 100_000],
-    })
 }

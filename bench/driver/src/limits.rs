@@ -13,12 +13,19 @@ use crate::workloads::{Workload, scripts};
 /// The script whose time for a unit of fuel counts as 1.
 const PLAIN_LOOP: &str = "loop_while";
 
+/// The script that misses the cache, and the MiB of heap that it is run on.
+const CACHE_MISSES: &str = "op_cache_misses";
+const HEAP_SIZES: [u32; 10] = [1, 4, 8, 11, 15, 20, 24, 28, 40, 56];
+
 pub fn compare(runners: &Runners, options: &Options) -> Result<Table> {
     let dir =
         options.cases.clone().unwrap_or_else(|| repository().join("crates/moonpen/tests/cases/runaway"));
     let deadline = options.deadline;
-    let cases: Vec<Workload> =
-        scripts(&dir)?.iter().flat_map(|(name, source)| cases(name, source, deadline)).collect();
+    let scripts = scripts(&dir)?;
+    let mut cases: Vec<_> = scripts.iter().flat_map(|(name, source)| cases(name, source, deadline)).collect();
+    let missing =
+        cases.iter().filter(|case| case.name.starts_with(CACHE_MISSES) && !case.job.args.is_empty());
+    cases.extend(missing.flat_map(|case| HEAP_SIZES.map(|mib| on_built_heap(case, mib))).collect::<Vec<_>>());
     let mut plain_cost = None;
     if runners.has(Engine::Moonpen) {
         let plain = cases.iter().find(|case| case.name == PLAIN_LOOP);
@@ -32,15 +39,17 @@ pub fn compare(runners: &Runners, options: &Options) -> Result<Table> {
     let mut table = Table::new(format!(
         "Overrun past a {deadline} ms deadline; 0.00 where another limit came first.\n\
          hung: killed after {RUNAWAY_PATIENCE:?}, and left out of the foot. -: the engine cannot run the script.\n\
+         cancel: the time from another thread's cancellation to the end, in a run with no deadline.\n\
          fuel ratio: Moonpen's time for a unit of fuel against that in {PLAIN_LOOP}."
     ));
     let mut hangs = Vec::new();
     for Workload { name, job } in cases.iter().filter(|case| options.selects(&case.name)) {
-        let best = runners.best_of(options.rounds, job, |outcome| matches!(outcome, Outcome::Stopped(_)))?;
-        let mut cells: Vec<_> = best
-            .iter()
-            .map(|(engine, report)| (format!("{engine} overrun ms"), overrun(report, deadline)))
-            .collect();
+        let engines = runners.engines().filter(|&engine| job.setup.is_none() || engine == Engine::Moonpen);
+        let is_stopped = |outcome: &Outcome| matches!(outcome, Outcome::Stopped(_));
+        let best = runners.best_among(&Vec::from_iter(engines), options.rounds, job, is_stopped)?;
+        let cell = |engine| best.get(&engine).map_or(Cell::Missing("-"), |report| overrun(report, deadline));
+        let mut cells: Vec<_> =
+            runners.engines().map(|engine| (format!("{engine} overrun ms"), cell(engine))).collect();
         hangs.extend(
             best.iter().filter(|(_, report)| report.outcome == Outcome::Hung).map(|(&engine, _)| engine),
         );
@@ -49,10 +58,14 @@ pub fn compare(runners: &Runners, options: &Options) -> Result<Table> {
                 table.faults.push(format!("{name}: {:?}, not stopped by a limit", report.outcome));
             }
             let cost = ns_per_fuel(report);
+            cells.push(("cancel ms".into(), cancel_ms(runners, options.rounds, job)?.into()));
             cells.push(("longest slice ms".into(), report.longest_slice_ms.into()));
             cells.push(("ns/fuel".into(), cost.into()));
             cells.push(("fuel ratio".into(), cost.zip(plain_cost).map(|(cost, plain)| cost / plain).into()));
-            cells.push(("resident MiB".into(), report.peak_resident_mib.into()));
+            cells.push((
+                "resident MiB".into(),
+                report.peak_resident_mib.filter(|_| job.setup.is_none()).into(),
+            ));
         }
         table.push(name, cells);
     }
@@ -78,6 +91,33 @@ fn cases(name: &str, source: &str, deadline: u32) -> Vec<Workload> {
     cases
         .extend(numbered.map(|(number, label)| workload(format!("{name}/{label}"), vec![number.to_owned()])));
     cases
+}
+
+/// A case that takes longer than the deadline to build its heap, timed from when it has.
+fn on_built_heap(case: &Workload, mib: u32) -> Workload {
+    let job = Job {
+        setup: Some(format!("loop = (function(...) {}\nend)(...)", case.job.source)),
+        source: "loop()".into(),
+        args: [&case.job.args[..], &[mib.to_string()]].concat(),
+        // A table that grows holds its old and new parts for a moment.
+        memory: 2 * case.job.memory,
+        ..case.job.clone()
+    };
+    Workload { name: format!("{}/{mib}MiB", case.name), job }
+}
+
+/// The least of some rounds. There is none if another limit comes first.
+fn cancel_ms(runners: &Runners, rounds: u32, job: &Job) -> Result<Option<f64>> {
+    if job.setup.is_some() {
+        return Ok(None);
+    }
+    let job = Job { is_cancelled: true, ..job.clone() };
+    let mut times = Vec::new();
+    for _ in 0..rounds {
+        let report = runners.run(Engine::Moonpen, &job)?;
+        times.extend(if report.outcome == Outcome::Hung { Some(report.ms) } else { report.cancel_ms });
+    }
+    Ok(times.into_iter().reduce(f64::min))
 }
 
 fn overrun(report: &Report, deadline: u32) -> Cell {

@@ -1,6 +1,7 @@
 //! Builds the engines, runs a group of workloads on them side by side, and prints the comparison.
 #![forbid(unsafe_code)]
 
+mod boundary;
 mod engine;
 mod files;
 mod json;
@@ -29,6 +30,7 @@ fn main() -> Result<()> {
         Group::Awfy => speed::compare(workloads::awfy(&options)?, &runners, &options),
         Group::Library => speed::compare(workloads::library(&runners, &options)?, &runners, &options),
         Group::Compile => speed::compare(workloads::compile(&runners, &options)?, &runners, &options),
+        Group::Boundary => boundary::compare(&options),
         Group::Json => json::compare(&runners, &options),
         Group::Files => files::compare(&options),
         Group::Packs => packs::compare(&options),

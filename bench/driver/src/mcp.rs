@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::options::Options;
 use crate::table::Table;
-use crate::{engine, json, speed};
+use crate::{engine, speed};
 
 const TOTAL: &str =
     "local sum = 0 for _, customer in ipairs(input) do sum = sum + #customer.orders end return sum";
@@ -24,7 +24,7 @@ struct Case {
 
 fn cases() -> [Case; 8] {
     let case = |name, repeats, arguments, expected| Case { name, repeats, arguments, expected };
-    let records = |count| Value::from_iter((0..count).map(json::record));
+    let records = |count| Value::from_iter((0..count).map(bench_protocol::customer));
     let long_code = "n = (n or 0) + #tostring(n):sub(1, 1) -- a comment\n".repeat(20_000) + "return n";
     [
         case("small/fresh", 200, json!({"code": "return 6 * 7"}), 42),

@@ -27,6 +27,9 @@ pub struct Options {
     /// The `benchmarks/Lua` folder of Are We Fast Yet
     #[arg(long, value_name = "DIR", env = "AWFY")]
     pub awfy: Option<PathBuf>,
+    /// The module folder that has Penlight, for `boundary`
+    #[arg(long, value_name = "DIR", default_value = "/usr/share/lua/5.3")]
+    pub penlight: PathBuf,
     /// The runaway scripts for `limits`, in place of those of the test suite
     #[arg(long, value_name = "DIR")]
     pub cases: Option<PathBuf>,
@@ -45,6 +48,8 @@ pub enum Group {
     Library,
     /// `load` of small and large sources
     Compile,
+    /// The cost of embedding, against mlua
+    Boundary,
     /// The `json` library against serde_json
     Json,
     /// Granted files against C Lua's, and storage
@@ -68,7 +73,12 @@ impl Options {
     pub fn engines(&self) -> Vec<Engine> {
         use Engine::{Hooked, Lua, Luau, LuauNative, Moonpen};
         let able: &[Engine] = match self.group {
-            Group::Files | Group::Mcp | Group::Packs | Group::Plugins | Group::Redaction => &[],
+            Group::Boundary
+            | Group::Files
+            | Group::Mcp
+            | Group::Packs
+            | Group::Plugins
+            | Group::Redaction => &[],
             Group::Json => &[Moonpen],
             Group::Compile | Group::Start => &[Lua, Moonpen],
             Group::Limits => &[Moonpen, Hooked, Luau],

@@ -1,9 +1,11 @@
 //! Moonpen, always with its limits on.
 #![forbid(unsafe_code)]
 
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::{Duration, Instant};
 
-use bench_protocol::{AMPLE_FUEL, AMPLE_TIME, Outcome, Runner};
+use bench_protocol::{AMPLE_FUEL, AMPLE_TIME, Job, Outcome, Runner};
 use moonpen::{Error, ErrorCode, Limits, Program, Sandbox, Slice, Step, Value};
 
 /// A runaway script runs in slices of this much fuel, to show the longest step that it takes.
@@ -12,6 +14,7 @@ const RUNAWAY_SLICE: u64 = 10_000;
 struct Moonpen {
     sandbox: Sandbox,
     slice: Slice,
+    cancelled_at: Arc<OnceLock<Instant>>,
 }
 
 impl Moonpen {
@@ -31,9 +34,30 @@ impl Runner for Moonpen {
     fn run(&mut self, source: &str, args: &[String]) -> Outcome {
         match self.call(source, args) {
             Ok(values) => Outcome::Returned(values.iter().map(text).collect()),
-            Err(error) if error.code() == ErrorCode::BudgetExceeded => Outcome::Stopped(error.to_string()),
+            Err(error) if matches!(error.code(), ErrorCode::BudgetExceeded | ErrorCode::Cancelled) => {
+                Outcome::Stopped(error.to_string())
+            }
             Err(error) => Outcome::Failed(error.to_string()),
         }
+    }
+
+    fn arm(&mut self, job: &Job) {
+        let Some(deadline) = job.deadline else { return };
+        let time = Some(if job.is_cancelled { AMPLE_TIME } else { deadline });
+        self.sandbox.set_limits(Limits { fuel: None, time, wall: time, ..self.sandbox.limits() });
+        self.slice = Slice::fuel(RUNAWAY_SLICE);
+        if job.is_cancelled {
+            let (canceller, cancelled_at) = (self.sandbox.canceller(), self.cancelled_at.clone());
+            thread::spawn(move || {
+                thread::sleep(deadline);
+                cancelled_at.get_or_init(Instant::now);
+                canceller.cancel();
+            });
+        }
+    }
+
+    fn cancelled_at(&self) -> Option<Instant> {
+        self.cancelled_at.get().copied()
     }
 
     fn fuel(&self) -> Option<u64> {
@@ -55,16 +79,15 @@ fn text(value: &Value) -> String {
 fn main() -> anyhow::Result<()> {
     bench_protocol::serve(|_, job| {
         let mut builder = Sandbox::builder().limits(Limits {
-            fuel: job.deadline.is_none().then_some(AMPLE_FUEL),
-            time: Some(job.deadline.unwrap_or(AMPLE_TIME)),
-            wall: Some(job.deadline.unwrap_or(AMPLE_TIME)),
+            fuel: Some(AMPLE_FUEL),
+            time: Some(AMPLE_TIME),
+            wall: Some(AMPLE_TIME),
             memory: job.memory as _,
             ..Limits::default()
         });
         if let Some(dir) = &job.module_dir {
             builder = builder.module_dir(dir)?;
         }
-        let slice = job.deadline.map_or(Slice::WHOLE, |_| Slice::fuel(RUNAWAY_SLICE));
-        Ok(Moonpen { sandbox: builder.build(), slice })
+        Ok(Moonpen { sandbox: builder.build(), slice: Slice::WHOLE, cancelled_at: Arc::default() })
     })
 }

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 /// More fuel than any workload needs: engines count it, and never run out.
 pub const AMPLE_FUEL: u64 = 1 << 50;
@@ -31,6 +32,8 @@ pub struct Job {
     pub memory: usize,
     /// Set for a script that never ends by itself. It then has no fuel limit.
     pub deadline: Option<Duration>,
+    /// Whether another thread cancels it at that time, in place of a time limit.
+    pub is_cancelled: bool,
 }
 
 impl Job {
@@ -43,6 +46,7 @@ impl Job {
             module_dir: None,
             memory: 64 << 20,
             deadline: None,
+            is_cancelled: false,
         }
     }
 }
@@ -66,6 +70,8 @@ pub struct Report {
     pub fuel: Option<u64>,
     pub longest_slice_ms: Option<f64>,
     pub peak_resident_mib: Option<f64>,
+    /// The time from the cancellation to the end.
+    pub cancel_ms: Option<f64>,
 }
 
 impl Report {
@@ -76,6 +82,7 @@ impl Report {
             fuel: None,
             longest_slice_ms: None,
             peak_resident_mib: None,
+            cancel_ms: None,
         }
     }
 }
@@ -83,6 +90,14 @@ impl Report {
 pub trait Runner {
     /// Compiles and runs one chunk.
     fn run(&mut self, source: &str, args: &[String]) -> Outcome;
+
+    /// Puts the job's deadline in force, once the set-up is over.
+    fn arm(&mut self, _job: &Job) {}
+
+    /// When another thread cancelled the last chunk.
+    fn cancelled_at(&self) -> Option<Instant> {
+        None
+    }
 
     /// The fuel that the last chunk used.
     fn fuel(&self) -> Option<u64> {
@@ -111,21 +126,38 @@ fn measure(runner: &mut impl Runner, job: &Job) -> Report {
             return Report::new(outcome, Duration::ZERO);
         }
     }
+    runner.arm(job);
     let start = Instant::now();
     let outcome = runner.run(&job.source, &job.args);
-    let mut report = Report::new(outcome, start.elapsed());
+    let end = Instant::now();
+    let mut report = Report::new(outcome, end - start);
+    report.cancel_ms = runner.cancelled_at().map(|at| (end - at).as_secs_f64() * 1e3);
     report.fuel = runner.fuel();
     report.longest_slice_ms = runner.longest_slice().map(|slice| slice.as_secs_f64() * 1e3);
-    report.peak_resident_mib = peak_resident_mib();
+    report.peak_resident_mib = process_kib("VmHWM").map(|kib| kib / 1024.0);
     if let (Some(check), Outcome::Returned(_)) = (&job.check, &report.outcome) {
         report.outcome = runner.run(check, &job.args);
     }
     report
 }
 
-/// Known on Linux only.
-fn peak_resident_mib() -> Option<f64> {
+/// A figure of the process's memory, such as `VmRSS`. Known on Linux only.
+pub fn process_kib(field: &str) -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    let kib: f64 = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
-    Some(kib / 1024.0)
+    status.split_once(&format!("{field}:"))?.1.split_whitespace().next()?.parse().ok()
+}
+
+/// One record of the documents that the benchmarks pass around.
+pub fn customer(id: u32) -> Value {
+    json!({
+        "id": id * 7919,
+        "name": format!("Customer {id}"),
+        "email": format!("customer{id}@example.org"),
+        "active": !id.is_multiple_of(3),
+        "balance": f64::from(id * 37 % 10_000) + 0.25,
+        "note": "Said \"call after five\"\nCafé, second floor",
+        "tags": ["retail", format!("region-{}", id % 12)],
+        "address": { "street": format!("{} High Street", id % 300), "zone": id % 40 },
+        "orders": [id % 97, id % 1013, id + 100_000],
+    })
 }
