@@ -10,9 +10,8 @@
 //! - **A destination is written last.** An instruction may name one register as operand and as destination.
 //! - **Jumps** are `x` instructions (an `i32`) from the next one. Only `Loop`, `ForLoop`, `IterNext` and
 //!   `IterLoop` go backwards.
-//! - **Fuel.** Calls, returns, backward jumps and `Charge` carry a cost in `y`: the number of instructions on
-//!   the longest path from the previous such instruction, itself included. `Charge` is placed so that no cost
-//!   exceeds [`MAX_COST`].
+//! - **Fuel.** Calls, returns, backward jumps and `Charge` carry a [`Cost`] in `y`, which covers every path from
+//!   the previous such instruction, itself included. `Charge` is placed so that no path is longer than [`MAX_COST`].
 //! - **Open lists.** A count of [`OPEN`] means "up to the top of the stack". Only `Close` and `Charge` come
 //!   between an instruction that leaves such a list and the one that takes it.
 //! - **Field names** are at most [`SHORT_STRING`] bytes. Longer ones go through a register.
@@ -24,7 +23,7 @@ pub const OPEN: u8 = u8::MAX;
 pub const SHORT_STRING: usize = 40;
 
 /// The most instructions that run between two charges.
-pub const MAX_COST: u32 = 128;
+pub const MAX_COST: u16 = 128;
 
 /// The most fields of a [`Op::NewRecord`].
 pub const MAX_RECORD_FIELDS: usize = 16;
@@ -57,7 +56,54 @@ pub struct Instruction {
     pub y: u32,
 }
 
+/// What the paths to a charging instruction take at most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cost {
+    /// Instructions.
+    pub steps: u16,
+    /// Those of them that [follow a reference](Op::reads), and may have to wait for memory.
+    pub reads: u16,
+}
+
+impl Cost {
+    /// What covers both paths.
+    pub fn max(self, other: Cost) -> Cost {
+        Cost { steps: self.steps.max(other.steps), reads: self.reads.max(other.reads) }
+    }
+
+    pub(crate) fn word(self) -> u32 {
+        u32::from(self.steps) | u32::from(self.reads) << 16
+    }
+}
+
+impl Op {
+    /// Whether it pays for the path to it.
+    #[inline]
+    pub fn charges(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Loop | Charge | ForLoop | IterNext | Call | CallUp | TailCall | Return0 | Return1 | Return
+        )
+    }
+
+    /// Whether it needs something from an object that may lie anywhere in the heap. Stores are not among these, since
+    /// nothing waits for them.
+    #[inline]
+    pub fn reads(self) -> bool {
+        use Op::*;
+        matches!(self, GetCell | GetUpCell | GetIndex | GetUpIndex | GetItem | GetField | GetUpField | Method)
+            || matches!(self, Length | Concat | IterNext | Call | CallUp | TailCall)
+    }
+}
+
 impl Instruction {
+    /// The cost that it carries, if it [charges](Op::charges).
+    #[inline]
+    pub fn cost(self) -> Cost {
+        Cost { steps: self.y as u16, reads: (self.y >> 16) as u16 }
+    }
+
     /// The bits of `K`: `x` is the low half and `y` the high one.
     pub fn constant_bits(self) -> u64 {
         u64::from(self.x) | u64::from(self.y) << 32

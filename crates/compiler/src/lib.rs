@@ -23,7 +23,9 @@ mod watch;
 pub use chunk_label::chunk_label;
 pub use compile::{compile, compile_watched};
 pub use error::{CompileError, SyntaxError};
-pub use instruction::{Instruction, Literal, MAX_COST, MAX_RECORD_FIELDS, OPEN, Op, SHORT_STRING, opcode};
+pub use instruction::{
+    Cost, Instruction, Literal, MAX_COST, MAX_RECORD_FIELDS, OPEN, Op, SHORT_STRING, opcode,
+};
 pub use lexer::is_reserved;
 pub use number::{Number, Operator, whole_modulo};
 pub use numeral::{MAX_NUMERAL, is_blank, parse_number};

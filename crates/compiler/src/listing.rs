@@ -47,6 +47,7 @@ impl Program {
     fn details(&self, at: usize, instruction: Instruction) -> String {
         use Op::*;
         let Instruction { op, b, c, x, y, .. } = instruction;
+        let steps = instruction.cost().steps;
         let target = at as i64 + 1 + i64::from(x as i32);
         match op {
             Load | SetIndexK | AddK | SubK | MulK | DivK | ModK | FloorDivK | PowK | AndK | OrK | XorK
@@ -71,10 +72,10 @@ impl Program {
             JumpIfIs => format!("{}, to {target}", literal(b, 0)),
             JumpIfEqI | JumpIfLtI | JumpIfLeI | JumpIfGtI | JumpIfGeI => format!("{}, to {target}", y as i32),
             JumpIfEqString => format!("{}, to {target}", self.quoted(y)),
-            Loop | ForLoop | IterNext => format!("to {target}, cost {y}"),
-            Call => format!("R[{}] into {}, cost {y}", x >> 8, x as u8),
-            CallUp => format!("U[{}] into {}, cost {y}", x >> 8, x as u8),
-            Charge | TailCall | Return0 | Return1 | Return => format!("cost {y}"),
+            Loop | ForLoop | IterNext => format!("to {target}, cost {steps}"),
+            Call => format!("R[{}] into {}, cost {steps}", x >> 8, x as u8),
+            CallUp => format!("U[{}] into {}, cost {steps}", x >> 8, x as u8),
+            Charge | TailCall | Return0 | Return1 | Return => format!("cost {steps}"),
             _ => String::new(),
         }
     }

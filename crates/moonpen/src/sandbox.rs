@@ -333,6 +333,13 @@ impl Sandbox {
         self.vm.engine().used_memory()
     }
 
+    /// For testing the engine: makes the allocation with this number, from 1, exceed the memory limit. Returns what
+    /// was left of the last such number.
+    #[doc(hidden)]
+    pub fn fail_allocation(&mut self, number: u32) -> u32 {
+        self.vm.engine().fail_allocation(number)
+    }
+
     /// The status that the last call gave to `os.exit`, if it ended that way. `true` is 0 and `false` is 1.
     pub fn exit_status(&self) -> Option<i64> {
         self.run.exit_status

@@ -4,6 +4,8 @@
 //!
 //! - All work is charged here, before or right after it is done, in pieces of bounded size.
 //! - The hot path only subtracts from a small allowance. Everything else is looked at when that runs out.
+//! - A read of an object that may lie anywhere costs a surcharge, which is zero until the heap outgrows the
+//!   processor's caches. The same subtraction counts those reads, in the allowance's low bits.
 //! - The fuel that a run uses, and where it runs out, do not depend on when the allowance is renewed.
 
 use std::sync::Arc;
@@ -16,6 +18,16 @@ const ALLOWANCE: u64 = 4096;
 
 /// What a call of the host counts as in deciding when to look at the clock.
 const HOST_WORK: i64 = 128;
+
+/// The low bits of the allowance, which count reads. There are never more reads than units of work.
+const READ_BITS: u32 = 24;
+const READS: i64 = (1 << READ_BITS) - 1;
+
+/// Some units of work, of which some are reads, as the one word that the meter subtracts.
+#[inline(always)]
+pub const fn toll(work: usize, reads: usize) -> usize {
+    (work << READ_BITS) - reads
+}
 
 /// What one call from the host may use. `None` lifts a budget.
 #[derive(Clone, Copy, Debug)]
@@ -93,10 +105,12 @@ pub enum Verdict {
 }
 
 pub struct Meter {
-    /// What remains of the allowance. It is negative when that has run out.
+    /// What remains of the allowance, above the number of reads since it was renewed. It is negative when that has
+    /// run out.
     left: i64,
-    /// The fuel that will have been used when `left` is zero.
+    /// The fuel that will have been used when none of the allowance remains, without the surcharge on those reads.
     used_at_zero: i64,
+    surcharge: u8,
     largest_allowance: u64,
     pub budgets: Budgets,
     pub cancelled: Arc<AtomicBool>,
@@ -120,6 +134,7 @@ impl Meter {
         Meter {
             left: 0,
             used_at_zero: 0,
+            surcharge: 0,
             largest_allowance: if eager { 0 } else { ALLOWANCE },
             budgets: Budgets::NONE,
             tick: coarsetime::Instant::default(),
@@ -162,26 +177,55 @@ impl Meter {
 
     #[inline(always)]
     pub fn charge(&mut self, fuel: usize) {
-        self.left -= fuel as i64;
+        self.pay(toll(fuel, 0));
+    }
+
+    /// Charges a [`toll`].
+    #[inline(always)]
+    pub fn pay(&mut self, toll: usize) {
+        self.left -= toll as i64;
+    }
+
+    /// Charges an amount that no step's size bounds.
+    #[inline]
+    pub fn charge_any(&mut self, fuel: u64) {
+        // More than this exceeds any budget that a clock would let a script use, and could overflow the sums.
+        let fuel = fuel.min(1 << 48) as i64;
+        self.used_at_zero += fuel;
+        self.look_sooner(fuel);
+    }
+
+    /// Sets what each read costs from now on, beyond its unit of work.
+    #[inline]
+    pub fn set_surcharge(&mut self, surcharge: u8) {
+        if surcharge != self.surcharge {
+            self.used_at_zero += self.owed_for_reads();
+            (self.left, self.surcharge) = (self.left & !READS, surcharge);
+            self.look_soon();
+        }
+    }
+
+    fn owed_for_reads(&self) -> i64 {
+        (self.left & READS) * i64::from(self.surcharge)
     }
 
     /// Brings the next look at the clock and the end of the slice closer without using fuel, for work whose amount is
     /// not repeatable or not the script's doing.
     #[inline(always)]
     pub fn hurry(&mut self, work: usize) {
-        self.left -= work as i64;
-        self.used_at_zero -= work as i64;
+        self.look_sooner(work as i64);
         self.slice_fuel_end = self.slice_fuel_end.saturating_sub(work as u64);
     }
 
     /// Has everything looked at before the next step, without moving the end of the slice.
     pub fn look_soon(&mut self) {
-        self.look_sooner(self.left.max(-1) + 1);
+        self.look_sooner((self.left >> READ_BITS).max(-1) + 1);
     }
 
     #[inline(always)]
     pub fn look_sooner(&mut self, work: i64) {
-        self.left -= work;
+        let work = work.min(2 * ALLOWANCE as i64);
+        self.left -= work << READ_BITS;
         self.used_at_zero -= work;
     }
 
@@ -232,7 +276,7 @@ impl Meter {
     }
 
     pub fn fuel(&self) -> u64 {
-        (self.used_at_zero - self.left) as u64
+        (self.used_at_zero - (self.left >> READ_BITS) + self.owed_for_reads()) as u64
     }
 
     /// Counts bytes of output, unless they would exceed the budget.
@@ -299,7 +343,12 @@ impl Meter {
     fn renew(&mut self) {
         let used = self.fuel();
         let end = self.budgets.fuel.unwrap_or(u64::MAX).min(self.slice_fuel_end.saturating_sub(1));
-        self.left = end.saturating_sub(used).min(self.largest_allowance) as i64;
-        self.used_at_zero = used as i64 + self.left;
+        let mut allowance = end.saturating_sub(used);
+        if self.surcharge > 0 {
+            // Even if all of it goes on reads, it runs out no later than the fuel does.
+            allowance /= 1 + u64::from(self.surcharge);
+        }
+        let allowance = allowance.min(self.largest_allowance) as i64;
+        (self.left, self.used_at_zero) = (allowance << READ_BITS, used as i64 + allowance);
     }
 }

@@ -167,6 +167,7 @@ impl Engine<'_> {
     pub fn trade_places(&mut self, other: &mut Vm) {
         mem::swap(self.0, &mut other.0);
         mem::swap(&mut self.0.meter, &mut other.0.meter);
+        self.0.update_surcharge();
     }
 
     /// Takes another engine's heap in place of its own, and keeps its host and its meter.
@@ -217,8 +218,7 @@ impl Engine<'_> {
     /// Charges for the host's work.
     #[inline]
     pub fn charge(&mut self, fuel: u64) {
-        // More than this exceeds any budget that a clock would let a script use, and could overflow the sums.
-        self.0.meter.charge(fuel.min(1 << 48) as usize);
+        self.0.meter.charge_any(fuel);
     }
 
     /// Brings the next look at the clock closer, for work that uses no fuel.
@@ -274,6 +274,12 @@ impl Engine<'_> {
     /// Has the heap collected before the next step.
     pub fn demand_collection(&mut self) {
         self.0.heap.demand_collection();
+    }
+
+    /// For tests: makes the allocation with this number, from 1, exceed the memory limit. Returns what was left of the
+    /// last such number.
+    pub fn fail_allocation(&mut self, number: u32) -> u32 {
+        self.0.heap.fail_allocation(number)
     }
 
     /// Gives back the memory that only speeds up the next collection.

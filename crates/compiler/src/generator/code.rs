@@ -1,11 +1,11 @@
 //! Appends instructions, with their lines, live counts and costs.
 
 use super::Generator;
-use crate::instruction::{Instruction, Literal, MAX_COST, OPEN, Op};
+use crate::instruction::{Cost, Instruction, Literal, MAX_COST, OPEN, Op};
 use crate::program::{Function, OperandName};
 
 /// What the longest uncharged path may come to, leaving room for an `IterNext` with its `IterLoop` to end it.
-const MAX_UNCHARGED: u32 = MAX_COST - 2;
+const MAX_UNCHARGED: u16 = MAX_COST - 2;
 
 #[inline]
 pub(super) fn instruction(op: Op, a: u8, b: u8, c: u8) -> Instruction {
@@ -86,15 +86,15 @@ impl Generator<'_, '_> {
     }
 
     pub(super) fn load_nils(&mut self, first: u8, count: u8) {
-        self.emit_weighing(instruction(Op::LoadNil, first, count, 0), u32::from(count).div_ceil(4));
+        self.emit_weighing(instruction(Op::LoadNil, first, count, 0), u16::from(count).div_ceil(4));
     }
 
     #[inline]
-    fn emit_weighing(&mut self, instruction: Instruction, weight: u32) {
-        if self.cost + weight > MAX_UNCHARGED {
+    fn emit_weighing(&mut self, instruction: Instruction, weight: u16) {
+        if self.cost.steps + weight > MAX_UNCHARGED {
             self.charge();
         }
-        self.cost += weight;
+        self.count(instruction.op, weight);
         self.append(instruction);
     }
 
@@ -106,8 +106,15 @@ impl Generator<'_, '_> {
     /// Emits an instruction that pays for the path to it.
     #[inline]
     pub(super) fn emit_charging(&mut self, instruction: Instruction) {
-        self.append(instruction.with_y(self.cost + 1));
-        self.cost = 0;
+        self.count(instruction.op, 1);
+        self.append(instruction.with_y(self.cost.word()));
+        self.cost = Cost::default();
+    }
+
+    #[inline]
+    fn count(&mut self, op: Op, weight: u16) {
+        self.cost.steps += weight;
+        self.cost.reads += u16::from(op.reads());
     }
 
     /// Emits a charging instruction that control does not come back from.

@@ -2,11 +2,14 @@
 
 use super::Generator;
 use super::code::instruction;
-use crate::instruction::{Instruction, Op};
+use crate::instruction::{Cost, Instruction, Op};
 use crate::watch::Result;
 
 /// The longest uncharged path that may run into a loop, each of whose passes would pay for it again.
-const MAX_COST_BEFORE_LOOP: u32 = 16;
+const MAX_COST_BEFORE_LOOP: u16 = 16;
+
+/// A jump over more instructions than this may land on code that is in no cache.
+const NEAR: u32 = 256;
 
 /// A place to jump to, as an index of `Generator::marks`.
 #[derive(Clone, Copy)]
@@ -15,9 +18,9 @@ pub(super) struct Target(pub u32);
 #[derive(Clone, Copy)]
 pub(super) enum Mark {
     Unused,
-    /// Jumps lead here, and `cost` is the longest uncharged path through them.
+    /// Jumps lead here, and `cost` is that of the uncharged paths through them.
     Awaited {
-        cost: u32,
+        cost: Cost,
     },
     /// Forward jumps come to `position`, and backward ones to `head`, which may be past a `Charge`.
     Placed {
@@ -48,7 +51,7 @@ impl Generator<'_, '_> {
 
     /// Gives the position for backward jumps to come to.
     pub(super) fn loop_head(&mut self) -> u32 {
-        if self.cost > MAX_COST_BEFORE_LOOP {
+        if self.cost.steps > MAX_COST_BEFORE_LOOP {
             self.charge();
         }
         self.here()
@@ -62,7 +65,7 @@ impl Generator<'_, '_> {
         self.emit(instruction.with_x(target.0));
         self.jumps.push(self.here() - 1);
         let mark = &mut self.marks[target.0 as usize];
-        let others = if let Mark::Awaited { cost } = *mark { cost } else { 0 };
+        let others = if let Mark::Awaited { cost } = *mark { cost } else { Cost::default() };
         *mark = Mark::Awaited { cost: self.cost.max(others) };
     }
 
@@ -72,6 +75,7 @@ impl Generator<'_, '_> {
     }
 
     pub(super) fn jump_back(&mut self, head: u32) {
+        self.cost.reads += u16::from(self.here() - head > NEAR);
         self.leave(instruction(Op::Loop, 0, 0, 0).with_x(offset(self.here(), head)));
     }
 

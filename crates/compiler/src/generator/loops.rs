@@ -6,7 +6,7 @@ use super::condition::Branch;
 use super::flow::{Target, offset};
 use super::statement::Exit;
 use crate::arena::Id;
-use crate::instruction::{Literal, Op};
+use crate::instruction::{Cost, Literal, Op};
 use crate::tree::{Block, ExpressionId, For};
 use crate::watch::Result;
 
@@ -104,7 +104,7 @@ impl Generator<'_, '_> {
         self.branch(instruction(Op::IterPrepare, base, 0, 0), next);
         self.add_closer(Id::at(header.variables.first as usize - 1), base + 3);
         // The body is entered only from the `IterLoop`, just after a charge.
-        self.cost = 0;
+        self.cost = Cost::default();
         let head = self.here();
         let first = self.reserve(header.variables.count.max(3).into())?;
         self.free = first + header.variables.count;
@@ -116,7 +116,7 @@ impl Generator<'_, '_> {
         let count = header.variables.count;
         (self.free, self.line) = (base + 4, header.values_line);
         // It pays for the `IterLoop` too.
-        self.cost += 1;
+        self.cost.steps += 1;
         self.emit_charging(instruction(Op::IterNext, base, 0, count).with_x(offset(self.here(), head)));
         self.free += count;
         self.append(instruction(Op::IterLoop, base, 0, 0).with_x(offset(self.here(), head)));

@@ -21,6 +21,7 @@ mod table;
 use std::ops::Range;
 
 use crate::arena::Id;
+use crate::instruction::Cost;
 use crate::instruction::Op;
 use crate::program::{Capture, CaptureSource, Function, RecordField};
 use crate::strings::Strings;
@@ -79,8 +80,8 @@ pub(crate) struct Generator<'a, 'w> {
     is_open: bool,
     /// Whether control can get here. If not, nothing is emitted.
     is_reachable: bool,
-    /// The longest uncharged path that leads here.
-    cost: u32,
+    /// That of the uncharged paths that lead here.
+    cost: Cost,
     /// The chunk's own labels, and then those of the function at hand.
     marks: Vec<Mark>,
     /// The forward jumps, which name their target in `x` until the function is finished.
@@ -113,7 +114,7 @@ impl<'a, 'w> Generator<'a, 'w> {
             registers: 0,
             is_open: false,
             is_reachable: true,
-            cost: 0,
+            cost: Cost::default(),
             marks: Vec::new(),
             jumps: Vec::new(),
             closers: Vec::new(),
@@ -145,7 +146,7 @@ impl<'a, 'w> Generator<'a, 'w> {
     fn function(&mut self) -> Result<Function> {
         let tree::Function { parent, parameters, is_vararg, body, first_line, last_line, .. } =
             self.tree.functions[self.function];
-        (self.line, self.free, self.registers, self.cost) = (first_line, 0, 0, 0);
+        (self.line, self.free, self.registers, self.cost) = (first_line, 0, 0, Cost::default());
         self.is_reachable = true;
         self.marks.truncate(self.tree.labels.len());
         let captures = self.captures()?;

@@ -133,7 +133,7 @@ impl Generator<'_, '_> {
         self.place(Target(id.index() as u32));
         if label.is_loop && can_resume {
             if !self.is_reachable {
-                (self.is_reachable, self.cost) = (true, 0);
+                (self.is_reachable, self.cost) = (true, Default::default());
             }
             self.marks[id.index()] = Mark::Placed { position: self.here(), head: self.loop_head() };
         }

@@ -1,6 +1,8 @@
 //! Checks a program against what the instruction set promises the interpreter, by following every path.
 
-use moonpen_compiler::{CaptureSource, Function, Instruction, MAX_COST, OPEN, Op, Program, SHORT_STRING};
+use moonpen_compiler::{
+    CaptureSource, Cost, Function, Instruction, MAX_COST, OPEN, Op, Program, SHORT_STRING,
+};
 
 type Verdict = Result<(), String>;
 
@@ -62,7 +64,7 @@ struct State {
     marked: Set,
     /// Where the waiting open list starts.
     open: Option<u8>,
-    cost: u32,
+    cost: Cost,
 }
 
 fn check_function(program: &Program, function: &Function) -> Verdict {
@@ -145,7 +147,7 @@ fn effects(Instruction { op, a, b, c, x, .. }: Instruction, open: Option<u8>) ->
 /// Checks one instruction, and gives the places where control may go next.
 fn step(program: &Program, function: &Function, at: usize, mut state: State) -> Result<Ways, String> {
     use Op::*;
-    let instruction @ Instruction { op, a, b, c, x, y } = function.code[at];
+    let instruction @ Instruction { op, a, b, c, x, .. } = function.code[at];
     let live = function.live[at];
     let takes_open = matches!((op, b, c), (Call | CallUp | TailCall | Return, OPEN, _) | (SetList, _, OPEN));
     require!(state.open.is_some() == (live == OPEN));
@@ -158,18 +160,19 @@ fn step(program: &Program, function: &Function, at: usize, mut state: State) -> 
     require!(writes.within(state.marked) == Set::default());
     check_references(program, function, at, state)?;
 
-    state.cost += match op {
-        LoadNil => u32::from(b).div_ceil(4),
+    state.cost.reads += u16::from(op.reads());
+    state.cost.steps += match op {
+        LoadNil => u16::from(b).div_ceil(4),
         IterNext => 2,
         IterLoop => 0,
         _ => 1,
     };
-    if matches!(
-        op,
-        Loop | Charge | ForLoop | IterNext | Call | CallUp | TailCall | Return0 | Return1 | Return
-    ) {
-        require!((state.cost..=MAX_COST).contains(&y));
-        state.cost = 0;
+    if op.charges() {
+        let Cost { steps, reads } = instruction.cost();
+        require!(
+            (state.cost.steps..=MAX_COST).contains(&steps) && (state.cost.reads..=steps).contains(&reads)
+        );
+        state.cost = Cost::default();
     }
     state.open = state.open.filter(|_| !takes_open);
     match op {

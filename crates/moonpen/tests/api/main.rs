@@ -32,6 +32,7 @@ mod scaling;
 mod stops;
 #[cfg(feature = "storage")]
 mod storage;
+mod surcharge;
 mod values;
 mod views;
 mod waits;

@@ -8,28 +8,29 @@ fn with_memory(memory: usize) -> Sandbox {
     Sandbox::builder().limits(Limits { memory, ..untimed() }).build()
 }
 
-/// Each holds some hundreds of kilobytes, in locals only, and gets them in a way of its own.
+/// With a `size` of 100, each holds some hundreds of kilobytes, in locals only,
+/// and gets them in a way of its own.
 const HUNGRY: &[&str] = &[
-    "local t = {} for i = 1, 1500 do t[i] = { i, name = 'n' .. i } t['k' .. i] = i end return #t",
-    "local s = ('ab '):rep(25000) local t = s:gsub('a', string.upper) .. s:upper()
+    "local t = {} for i = 1, 15 * size do t[i] = { i, name = 'n' .. i } t['k' .. i] = i end return #t",
+    "local s = ('ab '):rep(250 * size) local t = s:gsub('a', string.upper) .. s:upper()
      return #('%q%s'):format(t, table.concat({ s, s:sub(2) }, ','))",
-    "local t = {} for i = 1, 800 do t[i] = { id = i, tags = { 'a', 'b\\n' .. i } } end
+    "local t = {} for i = 1, 8 * size do t[i] = { id = i, tags = { 'a', 'b\\n' .. i } } end
      return #json.decode(json.encode(t))",
     "local function dive(n) if n > 0 then return 1 + dive(n - 1) end return coroutine.yield() end
-     local all, sum = {}, 0
-     for i = 1, 60 do all[i] = coroutine.wrap(dive) all[i](40) end
-     for i = 1, 60 do sum = sum + all[i](i) end return sum",
+     local all, sum, count = {}, 0, 3 * size // 5
+     for i = 1, count do all[i] = coroutine.wrap(dive) all[i](40) end
+     for i = 1, count do sum = sum + all[i](i) end return sum",
     "local t = {} for i = 1, 12 do
-       t[i] = assert(load(('x = function() return \"' .. i .. '\" end '):rep(60) .. 'return x()', 'c', 't', {}))
+       t[i] = assert(load(('x = function() return \"' .. i .. '\" end '):rep(3 * size // 5) .. 'return x()', 'c', 't', {}))
      end return load(string.dump(t[12]), 'd', 'b', {})()",
-    "local t = { ('x'):rep(6000):byte(1, -1) } table.move(t, 1, #t, #t + 1)
+    "local t = { ('x'):rep(60 * size):byte(1, -1) } table.move(t, 1, #t, #t + 1)
      table.sort(t, function(a, b) return a > b end) return table.pack(table.unpack(t)).n",
     "local weak, kept = setmetatable({}, { __mode = 'k' }), {}
      local class = { __gc = function() end, __close = function() end }
      local function fail(n)
        local guard <close> = setmetatable({}, class)
        kept[n], weak[guard] = guard, { guard }
-       if n < 1000 then fail(n + 1) end error('deep')
+       if n < 10 * size then fail(n + 1) end error('deep')
      end
      return #select(2, xpcall(fail, debug.traceback, 1))",
 ];
@@ -38,6 +39,7 @@ const HUNGRY: &[&str] = &[
 fn running_out_anywhere_is_a_clean_error() {
     let next = Program::compile("next.lua", "return #table.concat({ 'a', 'b' }, ', ')").unwrap();
     for script in HUNGRY {
+        let script = &format!("local size = 100 {script}");
         let expected = Sandbox::new().run(script).unwrap();
         let mut failures = 0;
         // An odd step makes the limit fall on a different allocation each time.
@@ -55,6 +57,29 @@ fn running_out_anywhere_is_a_clean_error() {
             failures += 1;
         }
         assert!((20..400).contains(&failures), "{failures} failures: {script}");
+    }
+}
+
+#[test]
+fn failing_each_allocation_in_turn_is_a_clean_error() {
+    for script in HUNGRY {
+        let script = &format!("local size = 4 {script}");
+        let expected = Sandbox::new().run(script).unwrap();
+        let mut failures = 0;
+        for number in 1.. {
+            let mut sandbox = with_memory(64 << 20);
+            sandbox.fail_allocation(number);
+            let result = sandbox.run(script);
+            if sandbox.fail_allocation(0) > 0 {
+                assert_eq!(result.unwrap(), expected, "{script}");
+                break;
+            }
+            let error = result.expect_err(&format!("allocation {number}: {script}"));
+            assert_eq!(error.budget(), Some(Budget::Memory), "allocation {number}: {error:?}");
+            assert_eq!(sandbox.run(script).unwrap(), expected, "after allocation {number}: {script}");
+            failures += 1;
+        }
+        assert!(failures >= 10, "{failures} failures: {script}");
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! They live in the heap, so that one pointer and one length serve the interpreter for code and data alike, and
 //! so that they are charged, freed and copied like any object. Unlike the program's, they hold their strings,
-//! record templates and inner functions directly, in `y`; jumps are in bytes from themselves; and field accesses keep a hint in
+//! record templates and inner functions directly, in `y`; jumps are in bytes from themselves; costs are tolls; and field accesses keep a hint in
 //! the low half of `x` and the name's filter bit in `c`.
 
 use moonpen_compiler::{Capture, CaptureSource, Function, Instruction, OPEN, Op};
@@ -12,6 +12,7 @@ use super::string::{FILTER_BIT, Str};
 use super::table::{Field, Table};
 use super::value::{Tag, Value};
 use super::{Heap, forms};
+use crate::meter::toll;
 
 const PARAMETERS: usize = 1;
 const REGISTERS: usize = 2;
@@ -127,6 +128,9 @@ impl Code {
         }
         if holds_object(op) {
             y = object.map_or(0, Value::offset);
+        } else if op.charges() {
+            let cost = remaining[0].cost();
+            y = toll(cost.steps.into(), cost.reads.into()) as u32;
         }
         if names_field(op) {
             c = Str::short(y).header(space)[FILTER_BIT];

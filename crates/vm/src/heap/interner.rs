@@ -109,7 +109,7 @@ impl Heap {
         let size = self.strings.slots.len();
         // A step that interns without ever pausing would otherwise fill the set before the collection comes.
         if size >= MOST_SLOTS_GROWN_AT_ONCE && self.strings.count * 8 < size * 7 {
-            self.due = true;
+            self.demand_collection();
             return;
         }
         self.hold(self.strings.bytes());

@@ -25,6 +25,7 @@ mod pacing;
 mod rebuild;
 mod space;
 mod string;
+mod surcharge;
 mod table;
 mod value;
 
@@ -75,6 +76,7 @@ pub struct Heap {
     end: usize,
     /// What the next collection copies into. Keeping it saves touching new memory every time.
     spare: Vec<u8>,
+    /// Whether the machine has to look at the books: to collect, or because the surcharge has risen.
     due: bool,
     serial: u32,
     pacing: Pacing,
@@ -157,6 +159,7 @@ impl Heap {
                 "the host is out of memory"
             );
         }
+        self.count_allocation();
         self.review();
     }
 
@@ -166,20 +169,16 @@ impl Heap {
         self.serial
     }
 
-    /// Whether a collection should run at the next safe point.
+    /// Whether a collection should run at the next safe point, once [`Heap::take_surcharge`] has been called there.
     #[inline(always)]
     pub fn is_due(&self) -> bool {
         self.due
     }
 
-    pub fn demand_collection(&mut self) {
-        self.due = true;
-    }
-
     /// Whether that many bytes can be allocated now. If not, [`Heap::prepare`] makes it so.
     #[inline(always)]
     pub fn has_room(&self, bytes: usize) -> bool {
-        bytes <= SMALL || bytes <= self.end.saturating_sub(self.top)
+        bytes <= SMALL || bytes <= self.room()
     }
 
     /// Takes one step towards having `bytes` ready. `None` means that the host has no memory to give.

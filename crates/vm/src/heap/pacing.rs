@@ -4,6 +4,9 @@
 //! eighth past it, or a script that stays just under it would collect all the time. Two spaces of that size, and
 //! what lies outside them, stay within two and a half times the limit.
 
+use std::mem;
+
+use super::surcharge::Band;
 use super::{GROWTH_STEP, Heap, SMALL};
 
 /// The largest memory limit, which keeps every offset within 32 bits.
@@ -31,6 +34,13 @@ pub(super) struct Pacing {
     peak: usize,
     /// Whether to collect before memory runs out.
     automatic: bool,
+    must_collect: bool,
+    /// That of the most that has been in use since the last collection.
+    band: Band,
+    /// For tests: how many allocations are left up to and including the one that is to fail, or zero.
+    fuse: u32,
+    /// That one has been made, so the next collection finds that it does not fit.
+    is_blown: bool,
 }
 
 impl Pacing {
@@ -45,6 +55,10 @@ impl Pacing {
             uncounted: 0,
             peak: 0,
             automatic: true,
+            must_collect: false,
+            band: Band::of(0),
+            fuse: 0,
+            is_blown: false,
         };
         pacing.plan(0);
         pacing
@@ -125,8 +139,9 @@ impl Heap {
     /// Counts bytes that are held outside the heap.
     pub fn hold(&mut self, bytes: usize) {
         self.pacing.outside += bytes;
+        self.count_allocation();
         // The spaces may still be as large as they once had to be, and a collection trims them.
-        self.due |= self.resident() > self.pacing.most_resident();
+        self.pacing.must_collect |= self.resident() > self.pacing.most_resident();
         self.review();
     }
 
@@ -168,13 +183,50 @@ impl Heap {
         self.pacing.trigger.saturating_sub(self.pacing.outside)
     }
 
+    /// What can be allocated without a collection or a larger space.
+    pub(super) fn room(&self) -> usize {
+        self.allowed().min(self.space.len()).saturating_sub(self.top)
+    }
+
     pub(super) fn review(&mut self) {
-        self.due |= self.top > self.allowed();
+        self.pacing.must_collect |= self.top > self.allowed();
+        self.due |= self.pacing.must_collect;
+        if self.used() > self.pacing.band.end {
+            (self.pacing.band, self.due) = (Band::of(self.used()), true);
+        }
         self.place_end();
     }
 
+    /// For tests: makes the allocation with this number, from 1, exceed the limit. Returns what was left of the last
+    /// such number.
+    pub fn fail_allocation(&mut self, number: u32) -> u32 {
+        (self.end, self.pacing.is_blown) = (0, false);
+        mem::replace(&mut self.pacing.fuse, number)
+    }
+
+    #[inline]
+    pub(super) fn count_allocation(&mut self) {
+        if self.pacing.fuse > 0 {
+            self.pacing.fuse -= 1;
+            self.pacing.is_blown = self.pacing.fuse == 0;
+            self.pacing.must_collect |= self.pacing.is_blown;
+        }
+    }
+
+    pub fn demand_collection(&mut self) {
+        (self.pacing.must_collect, self.due) = (true, true);
+    }
+
+    /// What a read costs beyond its unit of work. From here on, only a collection is left due.
+    #[inline]
+    pub fn take_surcharge(&mut self) -> u8 {
+        self.due = self.pacing.must_collect;
+        self.pacing.band.surcharge
+    }
+
     pub(super) fn place_end(&mut self) {
-        self.end = self.allowed().min(self.space.len());
+        let in_band = self.pacing.band.end.saturating_sub(self.pacing.outside);
+        self.end = if self.pacing.fuse > 0 { 0 } else { self.allowed().min(in_band).min(self.space.len()) };
     }
 
     pub(super) fn note_peak(&mut self) {
@@ -185,10 +237,12 @@ impl Heap {
     /// `doomed` bytes were kept only for finalizers.
     pub(super) fn settle(&mut self, doomed: usize, wanted: usize) -> bool {
         let needed = self.counted() + wanted;
-        let fits = needed - doomed <= self.pacing.limit && needed <= self.pacing.hard_limit();
+        let fits = !mem::take(&mut self.pacing.is_blown)
+            && needed - doomed <= self.pacing.limit
+            && needed <= self.pacing.hard_limit();
         (self.pacing.live, self.pacing.uncounted) = (self.used(), self.used().saturating_sub(self.counted()));
         self.pacing.plan(if fits { wanted } else { 0 });
-        self.due = false;
+        (self.pacing.band, self.pacing.must_collect, self.due) = (Band::of(self.used()), false, false);
         self.place_end();
         fits
     }

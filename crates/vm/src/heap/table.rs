@@ -42,7 +42,7 @@ pub struct Field {
     pub name: Str,
     pub(super) filter_bit: u8,
     /// Where among the entries it was last found, in bytes. Tables that are built alike agree on that.
-    pub(super) hint: u16,
+    pub hint: u16,
 }
 
 /// What a traversal finds next.

@@ -95,7 +95,7 @@ impl Machine {
         let mut function = self.thread.stack[slot];
         let mut inner = Vec::new();
         loop {
-            self.charge(4);
+            self.charge_reads(4, 2);
             let handler = self.metamethod(function, known!("__call"));
             if handler.is_nil() {
                 return Err(self.not_callable(function));

@@ -18,6 +18,9 @@ const GROWTH_WORK: usize = 8192;
 /// What any collection costs, beyond the objects that it copies.
 const COLLECTION_COST: usize = 256;
 
+/// The collector's reads do not wait for each other, so this much of its work counts as one.
+const WORK_A_READ: usize = 8;
+
 /// A collection of a heap this large may outlast a deadline, so the script's place is noted before it starts.
 const SLOW_TO_COLLECT: usize = 256 << 10;
 
@@ -72,6 +75,12 @@ impl Machine {
     #[cold]
     pub fn out_of_memory(&mut self) -> Fault {
         self.halt(Stop::Exceeded(Budget::Memory))
+    }
+
+    /// Passes on what the heap's size makes a read cost.
+    #[inline]
+    pub fn update_surcharge(&mut self) {
+        self.meter.set_surcharge(self.heap.take_surcharge());
     }
 
     pub fn is_collecting(&self) -> bool {
@@ -185,7 +194,7 @@ impl Machine {
         work += if is_over { COLLECTION_COST } else { 0 };
         // The stress mode's collections are not the script's doing.
         if collecting.is_owned && self.stress.is_none() {
-            self.meter.charge(work)
+            self.charge_reads(work, work / WORK_A_READ)
         } else {
             self.meter.hurry(work)
         }
@@ -219,6 +228,7 @@ impl Machine {
             }
         }
         self.meter = meter;
+        self.update_surcharge();
         if !self.is_collecting() && self.thread.frames.is_empty() {
             self.heap.free_spare();
         }

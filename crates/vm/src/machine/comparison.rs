@@ -46,7 +46,7 @@ impl Machine {
                 Relation::LessOrEqual => Intrinsic::StringLessOrEqual.into(),
             }));
         }
-        self.meter.charge(2 + common / 32);
+        self.meter.pay(crate::meter::toll(2 + common / 32, 1));
         Some(Ok(relation.holds(Some(left.cmp(right)))))
     }
 

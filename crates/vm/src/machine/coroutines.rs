@@ -67,7 +67,7 @@ impl Machine {
         mem::swap(&mut self.thread, &mut self.threads[index]);
         self.threads.swap(self.current, index);
         (self.current, self.thread.status) = (index, Status::Running);
-        self.meter.charge(SWITCH_COST);
+        self.charge_reads(SWITCH_COST, 3);
     }
 
     /// Makes a coroutine the running one, with a stack that has room for `count` more values.

@@ -146,6 +146,7 @@ impl Machine {
             self.apply_stress();
         }
         loop {
+            self.update_surcharge();
             if self.meter.is_spent() {
                 match self.meter.check() {
                     Verdict::Continue => {}

@@ -143,7 +143,7 @@ impl Machine {
     /// The handler for an object that lacks a key, or for one that is not a table, in which case it must have one.
     #[inline(always)]
     fn handler(&mut self, object: Value, event: Str, is_operand: bool) -> Result<Value, Fault> {
-        self.charge(4);
+        self.charge_reads(4, 2);
         let handler = self.metamethod(object, event);
         if handler.is_nil() && object.as_table().is_none() {
             return Err(self.wrong_operand("index", object, is_operand.then_some(0)));

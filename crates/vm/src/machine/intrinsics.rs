@@ -6,7 +6,7 @@ use super::{
     unwinding,
 };
 use crate::heap::{Heap, Key, Next, Table, Tag, Value};
-use crate::meter::Meter;
+use crate::meter::{Meter, toll};
 
 macro_rules! intrinsics {
     ($($(#[$doc:meta])* $name:ident = $native:expr,)+) => {
@@ -61,7 +61,7 @@ fn next_nearby(heap: &mut Heap, meter: &mut Meter, arguments: &[Value], results:
         Some(&key) if !key.is_nil() => table.position_after(heap, Key::new(heap, key).ok()?)?,
         _ => 0,
     };
-    meter.charge(2);
+    meter.pay(toll(2, 2));
     match table.next(heap, position) {
         Next::Pair(key, value, _) => Some([key, value].store(results)),
         Next::End => Some(Value::NIL.store(results)),

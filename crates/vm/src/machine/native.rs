@@ -19,7 +19,7 @@ use super::shortcut::Shortcut;
 use super::thread::{Frame, Suspension, Then};
 use super::{Machine, Text};
 use crate::heap::Value;
-use crate::meter::Stop;
+use crate::meter::{Stop, toll};
 
 /// How deeply coroutines and library functions that call Lua may nest, and likewise protected calls.
 pub(super) const MAX_NESTING: usize = 200;
@@ -114,6 +114,12 @@ impl Machine {
     #[inline(always)]
     pub fn charge(&mut self, fuel: usize) {
         self.meter.charge(fuel);
+    }
+
+    /// Charges for work that reads this many objects, which may lie anywhere in the heap.
+    #[inline(always)]
+    pub fn charge_reads(&mut self, fuel: usize, reads: usize) {
+        self.meter.pay(toll(fuel, reads));
     }
 
     /// Charges for copying, comparing or searching bytes at the speed of `memcpy` or `memchr`.

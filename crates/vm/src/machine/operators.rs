@@ -146,7 +146,7 @@ impl Machine {
     #[inline]
     pub fn raw_length(&mut self, table: crate::heap::Table) -> i64 {
         let (length, looks) = table.length(&mut self.heap);
-        self.charge(2 * looks);
+        self.charge_reads(2 * looks, looks);
         length
     }
 

@@ -154,7 +154,7 @@ impl Encoder {
             return Ok(());
         };
         let depth = self.open.len();
-        vm.charge(4 + depth / 2);
+        vm.charge_reads(4 + depth / 2, 1);
         if (TABLES..TABLES + depth).any(|place| vm.slot(place).is(value)) {
             return Err(Setback::Refused(Obstacle::Cycle));
         }

@@ -191,7 +191,7 @@ impl MergeSort {
     fn compare(&mut self, vm: &mut Machine, one: usize, other: usize) -> Result<bool, Fault> {
         vm.checkpoint()?;
         let (values, comparator) = (pair(vm, one, other)?, vm.slot(COMPARATOR));
-        vm.charge(6);
+        vm.charge_reads(6, 1);
         self.is_comparing = true;
         if !comparator.is_nil() {
             return Err(vm.call_for_answer(comparator, &values));

@@ -4,14 +4,20 @@
 use super::Registers;
 use super::quick::keep_apart;
 use crate::heap::{Event, Field, Key, Pc, Slot, Space, Table, Tag, Value};
-use crate::meter::Meter;
+use crate::meter::{Meter, toll};
 
 /// How many tables of an `__index` chain are looked at here.
 const SHORT_CHAIN: usize = 6;
 
-/// What following an `__index` costs, and what searching for a key does. Both read several objects.
-const LINK_COST: usize = 3;
-pub(super) const SEARCH_COST: usize = 2;
+/// What following an `__index` costs, which reads a metatable and then a class.
+const LINK_TOLL: usize = toll(3, 2);
+
+/// What finding a field away from its hint does.
+const MOVED_TOLL: usize = toll(1, 1);
+
+/// What searching for a key does, which reads an index and then an entry. Nothing waits for the end of a write.
+pub(super) const READ_TOLL: usize = toll(2, 2);
+pub(super) const WRITE_TOLL: usize = toll(2, 1);
 
 /// The field's place, by its hint or else by a search, which corrects the hint of the instruction `at`.
 #[inline(always)]
@@ -52,7 +58,7 @@ fn read_inherited(
         let Some(metatable) = table.metatable(space) else { break };
         let Some(class) = metatable.index_handler(space).as_table() else { break };
         if read_own(space, destination, class, find) {
-            meter.charge(links * LINK_COST);
+            meter.pay(links * LINK_TOLL);
             return true;
         }
         table = class;
@@ -85,14 +91,20 @@ pub(super) fn get_field(
     meter: &mut Meter,
 ) -> bool {
     let destination = &mut registers[usize::from(at.fetch(space).a())];
-    read(
+    let hint = at.fetch(space).field().hint;
+    let is_done = read(
         space,
         meter,
         destination,
         table,
         #[inline(always)]
         move |space: &mut Space, table| find_field(space, table, at),
-    )
+    );
+    // Only a search that finds the field moves the hint, so this does not depend on hashes.
+    if at.fetch(space).field().hint != hint {
+        meter.pay(MOVED_TOLL);
+    }
+    is_done
 }
 
 /// Runs `$access` with the key, in a copy of its own for each of the common kinds.
@@ -155,7 +167,7 @@ pub(super) fn method_holder(space: &Space, object: Value, field: Field) -> Optio
     let mut table = object.as_table()?;
     for links in 0..SHORT_CHAIN {
         if !table.lacks(space, field) {
-            return Some((table, links * LINK_COST));
+            return Some((table, links * LINK_TOLL));
         }
         table = table.metatable(space)?.hinted_index_handler(space)?.as_table()?;
         keep_apart();

@@ -29,6 +29,7 @@ use super::thread::{Frame, Then, WINDOW};
 use super::{Fault, Machine};
 use crate::heap::forms::{FLOAT, INTEGER, form, with_forms};
 use crate::heap::{Next, Space, Table, Tag, Value, block_mut, corrupt};
+use crate::meter::toll;
 
 /// Tables up to this size are made without asking for room.
 const SMALL_TABLE: usize = 32;
@@ -179,7 +180,7 @@ impl Machine {
                         } else if let (Some(left), Some(right)) = (left.as_string(), right.as_string())
                             && let Some(order) = quick::order_by_start(space, left, right)
                         {
-                            self.meter.charge(1);
+                            self.meter.pay(toll(1, 1));
                             jump_if!($i, order.is_lt())
                         } else {
                             slowly!(compare(relation = Relation::$relation, left = *left, right = *right, expected = $i.c() != 0))
@@ -241,7 +242,7 @@ impl Machine {
                                 r![$i.a()] = value;
                                 quick::keep_apart();
                             } else {
-                                self.meter.charge(lookups::SEARCH_COST);
+                                self.meter.pay(lookups::READ_TOLL);
                                 let destination = &mut r![$i.a()];
                                 search!(object, |table| lookups::get_index(space, destination, table, key, &mut self.meter))
                             }
@@ -253,7 +254,7 @@ impl Machine {
                             if let Some((holder, cost)) = $holder
                                 && let Some(value) = quick::present(space, holder.hinted(space, $i.field()))
                             {
-                                self.meter.charge(cost);
+                                self.meter.pay(cost);
                                 r![$i.a()] = value;
                                 quick::keep_apart();
                             } else {
@@ -273,7 +274,7 @@ impl Machine {
                                 slot.set(space, value);
                                 quick::keep_apart();
                             } else {
-                                self.meter.charge(lookups::SEARCH_COST);
+                                self.meter.pay(lookups::WRITE_TOLL);
                                 let value = &$value;
                                 search!(object, |table| lookups::set_index(space, table, key, value))
                             }
@@ -317,7 +318,7 @@ impl Machine {
                     macro_rules! call {
                         ($i:ident, $function:expr) => {{
                             let function: Value = $function;
-                            self.meter.charge($i.y() as usize);
+                            self.meter.pay($i.y() as usize);
                             r![$i.a()] = function;
                             let Some(callee) = function.as_closure() else { break 'library };
                             if arguments_fit!($i, callee) {
@@ -510,11 +511,11 @@ impl Machine {
                         (JumpIfGeI, $i:ident) => { order_with_immediate!($i, LessOrEqual, >=, true) };
 
                         (Loop, $i:ident) => {{
-                            self.meter.charge($i.y() as usize);
+                            self.meter.pay($i.y() as usize);
                             go_on_at!(pc.jump($i.x()))
                         }};
                         (Charge, $i:ident) => {{
-                            self.meter.charge($i.y() as usize);
+                            self.meter.pay($i.y() as usize);
                             go_on_at!(pc.next())
                         }};
                         (ForPrepare, $i:ident) => {{
@@ -529,7 +530,7 @@ impl Machine {
                         }};
                         (ForLoop, $i:ident) => {{
                             let goes_on = quick::advance(block_mut(registers, $i.a().into()));
-                            self.meter.charge($i.y() as usize);
+                            self.meter.pay($i.y() as usize);
                             if goes_on { go_on_at!(pc.jump($i.x())) } else { go_on_at!(pc.next()) }
                         }};
                         (IterPrepare, $i:ident) => {{
@@ -543,7 +544,7 @@ impl Machine {
                             go_to!(pc.jump($i.x()))
                         }};
                         (IterNext, $i:ident) => {{
-                            self.meter.charge($i.y() as usize);
+                            self.meter.pay($i.y() as usize);
                             let [iterator, state, control, cursor] = block_mut(registers, $i.a().into());
                             if cursor.tag() == Tag::CURSOR {
                                 match state.table().next(space, cursor.bits() as u32) {
@@ -597,7 +598,7 @@ impl Machine {
                         (Call, $i:ident) => { call!($i, r![$i.callee()]) };
                         (CallUp, $i:ident) => { call!($i, up!($i.callee())) };
                         (TailCall, $i:ident) => {{
-                            self.meter.charge($i.y() as usize);
+                            self.meter.pay($i.y() as usize);
                             let Some(callee) = r![$i.a()].as_closure() else { break 'library };
                             if arguments_fit!($i, callee)
                                 && let Some(frame) = self.thread.frames.last_mut().filter(|frame| !frame.has(Frame::VARARG))
@@ -615,17 +616,17 @@ impl Machine {
                             slowly!(call_instruction(at = pc))
                         }};
                         (Return0, $i:ident) => {{
-                            self.meter.charge($i.y() as usize);
+                            self.meter.pay($i.y() as usize);
                             return_few!(0, Value::NIL);
                             slowly!(return_from_lua(first = 0, count = 0))
                         }};
                         (Return1, $i:ident) => {{
-                            self.meter.charge($i.y() as usize);
+                            self.meter.pay($i.y() as usize);
                             return_few!(1, r![$i.a()]);
                             slowly!(return_one(register = $i.a()))
                         }};
                         (Return, $i:ident) => {{
-                            self.meter.charge($i.y() as usize);
+                            self.meter.pay($i.y() as usize);
                             let (a, count) = (usize::from($i.a()), usize::from($i.b()));
                             let count = if $i.b() == OPEN { self.thread.top - self.base - a } else { count };
                             if count == 1 {
