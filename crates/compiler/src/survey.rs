@@ -56,7 +56,7 @@ pub enum Role {
 pub enum Argument<'a> {
     /// There is none.
     Absent,
-    /// It is this string.
+    /// It is this string, which is no longer than a name may be.
     Literal(&'a [u8]),
     /// It is anything else.
     Computed,
@@ -264,7 +264,9 @@ impl<'a> Survey<'a> {
                 continue;
             }
             let mut list = self.list(arguments).map(|id| match self.tree.kind(id) {
-                Kind::String(text) => Argument::Literal(self.strings.get(text)),
+                Kind::String(text) if self.strings.get(text).len() <= LONGEST_NAME => {
+                    Argument::Literal(self.strings.get(text))
+                }
                 _ => Argument::Computed,
             });
             let arguments = [(); 2].map(|()| list.next().unwrap_or(Argument::Absent));

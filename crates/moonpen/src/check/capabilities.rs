@@ -41,10 +41,7 @@ pub(super) fn needs(function: &str, arguments: Option<[Argument; 2]>, surface: &
         ("io.lines" | "io.input", _) => vec![possible("fs.read"), possible("stdin")],
         ("io.stdin", _) => vec![possible("stdin")],
         ("os.getenv", [Literal(name), _]) => {
-            vec![Need {
-                scope: Some(name.to_str_lossy().escape_debug().take(200).collect()),
-                ..certain("env")
-            }]
+            vec![Need { scope: Some(name.to_str_lossy().into_owned()), ..certain("env") }]
         }
         ("os.getenv", _) => vec![certain("env")],
         ("require", [Literal(b"sandbox"), _]) => vec![certain("sandbox")],

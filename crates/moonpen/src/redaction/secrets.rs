@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use bstr::ByteSlice;
 
 use super::{Spans, is_word};
@@ -51,8 +51,16 @@ impl Secrets {
         self.forms.iter().map(Vec::as_slice)
     }
 
+    /// A DFA is the faster, but takes up to a kilobyte for each byte of the secrets.
+    fn automaton(&self) -> Option<AhoCorasick> {
+        const MOST_FOR_DFA: usize = 4096;
+        let is_small = self.forms().map(<[u8]>::len).sum::<usize>() <= MOST_FOR_DFA;
+        let kind = if is_small { AhoCorasickKind::DFA } else { AhoCorasickKind::ContiguousNFA };
+        AhoCorasick::builder().kind(Some(kind)).build(&self.forms).ok()
+    }
+
     pub fn find(&self, text: &[u8], spans: &mut Spans) {
-        let Some(automaton) = self.automaton.get_or_init(|| AhoCorasick::new(&self.forms).ok()) else {
+        let Some(automaton) = self.automaton.get_or_init(|| self.automaton()) else {
             return spans.push(0..text.len());
         };
         let is_inside_word =

@@ -208,6 +208,16 @@ fn long_chains_need_no_deep_stack() {
 }
 
 #[test]
+fn a_long_constant_is_not_copied_for_each_use() {
+    let text = format!(
+        "local name <const> = '{}' {}",
+        "x".repeat(1 << 20),
+        "require(name) os.getenv(name) ".repeat(50_000)
+    );
+    assert_eq!(found(&check(&text)), [(UndeclaredCapability, "env", 1)]);
+}
+
+#[test]
 fn installed_libraries_have_no_unknown_names() {
     let modules = Path::new("/usr/share/lua/5.4");
     let Ok(checker) = Checker::new().global("arg").module_dir(modules) else { return };
