@@ -11,6 +11,7 @@ mod options;
 mod packs;
 mod plugins;
 mod redaction;
+mod rules;
 mod speed;
 mod start;
 mod table;
@@ -36,6 +37,7 @@ fn main() -> Result<()> {
         Group::Packs => packs::compare(&options),
         Group::Plugins => plugins::measure(&options),
         Group::Redaction => redaction::compare(&options),
+        Group::Rules => rules::compare(&options),
         Group::Start => start::compare(&runners, &options),
         Group::Mcp => mcp::compare(&options),
         Group::Limits => limits::compare(&runners, &options),

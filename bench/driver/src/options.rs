@@ -60,6 +60,8 @@ pub enum Group {
     Plugins,
     /// The speed of redaction
     Redaction,
+    /// Reads through views, and crossings under many rules
+    Rules,
     /// The time of the command to start and exit
     Start,
     /// Small and large calls through `moonpen mcp`
@@ -78,7 +80,8 @@ impl Options {
             | Group::Mcp
             | Group::Packs
             | Group::Plugins
-            | Group::Redaction => &[],
+            | Group::Redaction
+            | Group::Rules => &[],
             Group::Json => &[Moonpen],
             Group::Compile | Group::Start => &[Lua, Moonpen],
             Group::Limits => &[Moonpen, Hooked, Luau],

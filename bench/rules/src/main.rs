@@ -4,7 +4,9 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
-use moonpen::{Class, Function, HostFunction, Limits, Matcher, Rule, Sandbox, SharedTable, Table, Type, Value};
+use moonpen::{
+    Class, Function, HostFunction, Limits, Matcher, Rule, Sandbox, SharedTable, Table, Type, Value,
+};
 
 const RULES: usize = 1000;
 
@@ -46,7 +48,9 @@ fn rust_rule(number: usize) -> Rule {
 type Loop = Box<dyn FnMut(u32) -> Result<bool>>;
 
 fn looping(expression: &str) -> String {
-    format!("local t, give = t, give return function(n) local v for _ = 1, n do v = {expression} end return v ~= nil end")
+    format!(
+        "local t, give = t, give return function(n) local v for _ = 1, n do v = {expression} end return v ~= nil end"
+    )
 }
 
 fn limits() -> Limits {
@@ -61,7 +65,9 @@ fn rust_host(expression: &str, rules: usize) -> Result<Loop> {
     let base = Class::<()>::new("Base");
     let object = Class::<()>::new("Derived").extends(&base, |own| own).instance(());
     let data: Table = Sandbox::new().eval(format!("return {DATA}"))?;
-    let builder = (1..=rules).map(rust_rule).fold(Sandbox::builder().limits(limits()), |builder, rule| builder.rule(rule));
+    let builder = (1..=rules)
+        .map(rust_rule)
+        .fold(Sandbox::builder().limits(limits()), |builder, rule| builder.rule(rule));
     let give = HostFunction::new("give", |_, number: i64| Ok(number));
     let mut sandbox = builder.global("t", data.with("object", object))?.global("give", give)?.build();
     let function = sandbox.eval(looping(expression))?;
@@ -83,14 +89,16 @@ fn lua_host(expression: &str, rules: usize) -> Result<Loop> {
 
 fn c_lua(expression: &str) -> Result<Loop> {
     let lua = mlua::Lua::new();
-    let function: mlua::Function = lua.load(format!("{PROXY} t = proxy {DATA} {}", looping(expression))).eval()?;
+    let function: mlua::Function =
+        lua.load(format!("{PROXY} t = proxy {DATA} {}", looping(expression))).eval()?;
     Ok(Box::new(move |passes| Ok(function.call::<bool>(passes)? && lua.used_memory() > 0)))
 }
 
 fn main() -> Result<()> {
     let words: Vec<_> = std::env::args().skip(1).collect();
     let [row, rounds] = &words[..] else { bail!("give a row and a number of rounds") };
-    let [measure, host, subject] = row.split('/').collect::<Vec<_>>().try_into().ok().context("no such row")?;
+    let [measure, host, subject] =
+        row.split('/').collect::<Vec<_>>().try_into().ok().context("no such row")?;
     let (expression, passes) = match subject {
         "number" => ("t.count", 1_000_000),
         "item" => ("t[2]", 1_000_000),

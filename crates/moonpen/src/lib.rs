@@ -91,6 +91,7 @@ pub use template::Template;
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/library.md")]
+#[doc = include_str!("../../../docs/rules.md")]
 #[doc = include_str!("../../../docs/audit.md")]
 #[cfg_attr(feature = "packs", doc = include_str!("../../../docs/packs.md"))]
 #[cfg_attr(feature = "storage", doc = include_str!("../../../docs/capabilities.md"))]

@@ -7,7 +7,7 @@ use moonpen_vm::Value;
 use super::tasks::Move;
 use crate::error::Error;
 use crate::location::Location;
-use crate::{Bytes, Call, Context, Function, HostFunction, Program, Sandbox, Variadic};
+use crate::{Bytes, Call, Context, Function, HostFunction, Program, Sandbox};
 
 const LABEL: &str = "[tasks]";
 
@@ -48,7 +48,10 @@ impl Prelude {
     /// It must come before any code of the plugin's.
     pub fn install(sandbox: &mut Sandbox) -> Result<Prelude, Error> {
         let program = sandbox.load(Call::program(&PROGRAM))?;
-        let (begin, resume, close) = sandbox.invoke(&program, Variadic(ARGUMENTS.clone()))?;
+        let mut call = Call::function(&program).arguments(ARGUMENTS.clone());
+        // The plugin never gets these, so its rules have no say.
+        call.0.plumbing = ARGUMENTS.len();
+        let (begin, resume, close) = sandbox.perform(call)?;
         Ok(Prelude { begin, resume, close })
     }
 

@@ -187,3 +187,51 @@ fn children_are_freed_with_their_parent() {
     drop(sandbox);
     assert_eq!(std::sync::Arc::strong_count(&token), 1);
 }
+
+#[test]
+fn a_parent_narrows_a_hosts_tree_of_objects_by_class_and_lineage() {
+    type Class = moonpen::Class<()>;
+    let instance = Class::new("Instance").getter("kind", |_, _| Ok("instance"));
+    let derive = |name, base: &Class| Class::new(name).extends(base, |own| own);
+    let (model, part) = (derive("Model", &instance), derive("Part", &instance));
+    let classes = [instance, model.clone(), derive("World", &model), part.clone(), derive("Wedge", &part)];
+    let objects = classes.map(|class| class.instance(()));
+    objects.windows(2).for_each(|pair| pair[1].set_parent(Some(&pair[0])).unwrap());
+    let mut sandbox = with_limits(untimed());
+    sandbox.set_global("objects", objects.to_vec()).unwrap();
+    let script = "local box = Sandbox.new { globals = { objects = objects } }
+        local seen = box:load [[local r = '' for i = 1, 5 do r = r .. (objects[i] and objects[i].kind and i or '') end return r]]
+        box:block { value = require } box:block { class = 'Instance' }
+        local none = seen()
+        box:allow { exact_class = 'Model' } box:allow { class = 'Part' }
+        local some = seen()
+        box:block { descendants_of = objects[4] } box:allow { ancestors_of = objects[2] }
+        return none, some, seen(), select(2, box:run 'return require')";
+    assert_eq!(sandbox.run(script).unwrap(), ["".into(), "245".into(), "124".into(), Value::Nil]);
+}
+
+#[test]
+fn the_hosts_record_covers_views_rules_and_children() {
+    use moonpen::{Activity, RecordKind as Kind};
+    let table = moonpen::Table::new().with("hidden", 1);
+    let builder = Sandbox::builder().activity(Activity::new()).rule(Rule::block(Matcher::value(1)));
+    let mut sandbox = parent(builder.global("t", table).unwrap());
+    sandbox.run("box = Sandbox.new { globals = { t = t } } box:deny { value = print } call = box:load 'local _ = t.hidden\\nprint()'").unwrap();
+    sandbox.take_activity();
+    sandbox.run("\n\npcall(call)").unwrap();
+    let records: Vec<_> =
+        sandbox.take_activity().into_iter().filter_map(|record| Some((record.event, record.line?))).collect();
+    assert_eq!(
+        records,
+        [
+            (Kind::Call, 3),
+            (Kind::Get, 3),
+            (Kind::Rule, 3),
+            (Kind::Get, 1),
+            (Kind::Get, 2),
+            (Kind::Rule, 2),
+            (Kind::Denial, 2),
+            (Kind::Result, 3)
+        ]
+    );
+}

@@ -53,6 +53,7 @@ pub fn granted(limits: Limits) -> Result<Builder, Error> {
     let scratch = || tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).expect("a folder can be made");
     let (files, storage) = (scratch(), scratch());
     let builder = repeatable(limits)
+        .grant("sandbox")?
         .grant(&format!("fs.read={}", files.path().display()))?
         .grant(&format!("fs.write={}", files.path().display()))?
         .grant(&format!("storage={}", storage.path().join("data.db").display()))?;
