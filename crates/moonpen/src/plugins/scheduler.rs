@@ -5,6 +5,7 @@
 //! in none of these sets, and costs nothing.
 
 use std::collections::BTreeSet;
+use std::mem;
 use std::time::Duration;
 
 /// The length of a turn, in nanoseconds or fuel.
@@ -21,6 +22,8 @@ struct Account {
     service: u64,
     /// A moving average of what its turns have cost.
     usual_cost: u64,
+    /// What its last turn cost, unless it has been put off for that already.
+    last_cost: u64,
     /// Its place among those with the same service, while it is ready.
     arrival: Option<u64>,
     alarm: Option<Duration>,
@@ -45,7 +48,7 @@ impl Scheduler {
         self.accounts.resize(self.accounts.len().max(slot as usize + 1), Account::default());
         self.set_alarm(slot, None);
         self.untidy.remove(&slot);
-        let account = std::mem::take(&mut self.accounts[slot as usize]);
+        let account = mem::take(&mut self.accounts[slot as usize]);
         if let Some(arrival) = account.arrival {
             self.ready.remove(&(account.service, arrival, slot));
         }
@@ -65,6 +68,13 @@ impl Scheduler {
         !self.ready.is_empty()
     }
 
+    /// Whether the next turn had better wait for another tick, since its plugin's last one held a step that could not
+    /// pause and took well over what is `left`. No turn is put off twice.
+    pub fn puts_off_next(&mut self, left: u64) -> bool {
+        let Some(&(_, _, slot)) = self.ready.first() else { return false };
+        mem::take(&mut self.accounts[slot as usize].last_cost) > left + 4 * TURN
+    }
+
     /// Waking the slot has no effect until [`Scheduler::end_turn`].
     pub fn begin_turn(&mut self) -> Option<u32> {
         let (service, _, slot) = self.ready.pop_first()?;
@@ -74,6 +84,7 @@ impl Scheduler {
 
     pub fn end_turn(&mut self, slot: u32, cost: u64, fuel: u64) {
         let account = &mut self.accounts[slot as usize];
+        account.last_cost = cost;
         // A turn that is far longer than usual is more likely one in which the system took the processor away. If such
         // turns recur, they soon count in full.
         let cost = cost.min(2 * TURN + 8 * account.usual_cost);
@@ -88,7 +99,7 @@ impl Scheduler {
     }
 
     pub fn set_alarm(&mut self, slot: u32, time: Option<Duration>) {
-        let old = std::mem::replace(&mut self.accounts[slot as usize].alarm, time);
+        let old = mem::replace(&mut self.accounts[slot as usize].alarm, time);
         if old != time {
             old.map(|old| self.alarms.remove(&(old, slot)));
             self.alarms.extend(time.map(|time| (time, slot)));

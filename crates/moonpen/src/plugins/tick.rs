@@ -39,11 +39,14 @@ impl Runtime {
         self.gather(&mut allowance);
         while let Some(number) = self.scheduler.begin_turn() {
             self.take_turn(number, &mut allowance);
-            if allowance.left() == 0 {
+            let left = allowance.left();
+            if left == 0 || left < allowance.spent() && self.scheduler.puts_off_next(left) {
                 break;
             }
         }
-        self.tidy(&mut allowance);
+        if !self.scheduler.has_ready() {
+            self.tidy(&mut allowance);
+        }
         Tick { notices: mem::take(&mut self.notices), is_behind: self.scheduler.has_ready() }
     }
 

@@ -1,5 +1,5 @@
 use moonpen::plugins::{Notice, Plugin, State};
-use moonpen::{ErrorCode, Slice, Table, Value};
+use moonpen::{ErrorCode, Matcher, Rule, Slice, Table, Value};
 
 use super::stage::{NOTHING, Stage, plugin};
 
@@ -180,4 +180,14 @@ fn the_host_can_address_one_plugin_and_hear_all() {
     let notices = stage.settle();
     let [Notice::Event(event)] = &notices[..] else { panic!("{notices:?}") };
     assert_eq!((event.name(), event.payload(), event.sender()), ("reply.n", &7.into(), Some(second)));
+}
+
+#[test]
+fn a_plugins_rules_apply_to_payloads_and_leave_its_tasks_working() {
+    let mut stage = Stage::new();
+    let script = "app.on('e', function(p) task.spawn(function() task.wait() note(p.open, p.hidden) end) end)";
+    let rule = || Rule::block(Matcher::value("secret"));
+    stage.start(plugin("p", script).configure(move |builder| Ok(builder.rule(rule()))));
+    stage.emit("e", Table::new().with("open", "word").with("hidden", "secret")).unwrap();
+    assert_eq!((0..3).flat_map(|_| stage.notes()).collect::<Vec<_>>(), ["word nil"]);
 }

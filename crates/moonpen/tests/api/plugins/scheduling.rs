@@ -1,7 +1,7 @@
 use moonpen::plugins::{PluginId, PluginLimits, State};
-use moonpen::{Slice, Value};
+use moonpen::{HostFunction, Slice, Value};
 
-use super::stage::{Stage, limits, plugin};
+use super::stage::{Stage, limits, plugin, registry};
 
 fn endless(stage: &mut Stage, name: &str, script: &str) -> PluginId {
     stage.load(plugin(name, script).limits(PluginLimits { fuel: None, ..limits() })).unwrap()
@@ -115,4 +115,17 @@ fn spare_time_goes_to_collection() {
     stage.settle();
     assert!(stage.of(id).memory < 100_000, "{}", stage.of(id).memory);
     assert_eq!(stage.of(id).usage.fuel, fuel);
+}
+
+#[test]
+fn a_step_that_cannot_pause_is_not_begun_at_the_end_of_a_tick() {
+    let heavy = HostFunction::new("heavy", |cx, ()| Ok(cx.charge(600_000)?)).actions(0);
+    let registry = registry().to_builder().function(heavy).build().unwrap();
+    let mut stage = Stage::with(|builder| builder.registry(&registry));
+    let id = endless(&mut stage, "heavy", "while true do heavy() end");
+    for _ in 0..20 {
+        let before = stage.of(id).usage.fuel;
+        stage.tick(Slice::fuel(2_000_000));
+        assert!((1_500_000..2_000_000).contains(&(stage.of(id).usage.fuel - before)));
+    }
 }
