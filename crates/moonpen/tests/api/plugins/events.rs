@@ -186,7 +186,7 @@ fn the_host_can_address_one_plugin_and_hear_all() {
 fn a_plugins_rules_apply_to_payloads_and_leave_its_tasks_working() {
     let mut stage = Stage::new();
     let script = "app.on('e', function(p) task.spawn(function() task.wait() note(p.open, p.hidden) end) end)";
-    let rule = || Rule::block(Matcher::value("secret"));
+    let rule = || Rule::block(Matcher::value("secret").or(Matcher::builtin("coroutine.resume").unwrap()));
     stage.start(plugin("p", script).configure(move |builder| Ok(builder.rule(rule()))));
     stage.emit("e", Table::new().with("open", "word").with("hidden", "secret")).unwrap();
     assert_eq!((0..3).flat_map(|_| stage.notes()).collect::<Vec<_>>(), ["word nil"]);
