@@ -10,6 +10,7 @@ mod mcp;
 mod options;
 mod packs;
 mod plugins;
+mod python;
 mod redaction;
 mod rules;
 mod speed;
@@ -36,6 +37,7 @@ fn main() -> Result<()> {
         Group::Files => files::compare(&options),
         Group::Packs => packs::compare(&options),
         Group::Plugins => plugins::measure(&options),
+        Group::Python => python::compare(&options),
         Group::Redaction => redaction::compare(&options),
         Group::Rules => rules::compare(&options),
         Group::Start => start::compare(&runners, &options),

@@ -58,6 +58,8 @@ pub enum Group {
     Packs,
     /// The plugin runtime among hostile plugins, idle ones, many events and many loads
     Plugins,
+    /// The Python package against lupa
+    Python,
     /// The speed of redaction
     Redaction,
     /// Reads through views, and crossings under many rules
@@ -80,6 +82,7 @@ impl Options {
             | Group::Mcp
             | Group::Packs
             | Group::Plugins
+            | Group::Python
             | Group::Redaction
             | Group::Rules => &[],
             Group::Json => &[Moonpen],
