@@ -257,6 +257,14 @@ def test_only_a_reentrant_tool_uses_its_own_sandbox():
     assert "reentrant=True" in str(caught.value.__cause__)
 
 
+def test_a_child_sandbox_calls_the_tools_that_it_is_given():
+    code = """
+        local box = require("sandbox").new { globals = { each = each } }
+        return box:run "return each({1, 2}, function(n) return 2 * n end)"
+    """
+    assert Sandbox(tools=[each], allow=["sandbox"]).run(code) == (True, [2, 4])
+
+
 def test_a_tool_runs_another_sandbox():
     inner = Sandbox()
     assert (

@@ -1,7 +1,9 @@
 import collections
+import concurrent.futures
 import enum
 import math
 import random
+import threading
 import types
 
 import pytest
@@ -102,6 +104,32 @@ def test_the_deepest_data_crosses_both_ways():
     while value:
         value, depth = value[0], depth + 1
     assert depth == 999
+
+
+def test_the_deepest_data_needs_little_of_a_threads_stack():
+    sandbox, deepest = Sandbox(), "local t = {} for i = 1, 499 do t = { a = { t } } end return t"
+    measure = "local t, n = ..., 0 while t.a do t, n = t.a[1], n + 1 end return n"
+    usual = threading.stack_size(256 * 1024)
+    try:
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            assert pool.submit(lambda: sandbox.run(measure, sandbox.run(deepest))).result() == 499
+    finally:
+        threading.stack_size(usual)
+
+
+def test_making_dicts_is_held_to_the_time_budget():
+    # These keys lie on the path along which a dict of this size looks for a place for each later one.
+    keys, place = [], 6
+    for _ in range(150_000):
+        keys.append(place)
+        place = (5 * place + 1) % 2**20
+    sandbox = Sandbox()
+    sandbox.run(
+        "t = {} for _, k in ipairs(...) do t[k] = 1 end for i = 1, 1e5 do t[(i << 40) + 1] = 1 end", keys
+    )
+    sandbox.limits = Limits(time=0.5)
+    with pytest.raises(moonpen.BudgetExceeded):
+        sandbox.run("return t")
 
 
 def test_data_that_is_huge_only_when_copied_is_refused():

@@ -29,14 +29,54 @@ pub struct Inward<'a> {
     /// Without one, only plain data is taken.
     keeper: Option<&'a Keeper>,
     room: usize,
-    /// The addresses of the lists and dicts that it is inside.
-    open: Vec<usize>,
+}
+
+/// What an object is, without a look inside it.
+enum Shallow<'py> {
+    Value(Value),
+    List(Vec<Bound<'py, PyAny>>),
+    Dict(Bound<'py, PyDict>),
+}
+
+/// A list or a dict that is being copied. Its parts are listed first, since converting one may run Python code, and
+/// with that any thread that changes it.
+struct Open<'py> {
+    source: Bound<'py, PyAny>,
+    parts: Parts<'py>,
+}
+
+enum Parts<'py> {
+    List(Vec<Bound<'py, PyAny>>, Vec<Value>),
+    Dict(Bound<'py, PyDict>, Vec<(Bound<'py, PyAny>, Bound<'py, PyAny>)>, Vec<(Value, Value)>),
+}
+
+impl<'py> Parts<'py> {
+    fn next(&self) -> Option<&Bound<'py, PyAny>> {
+        match self {
+            Parts::List(items, done) => items.get(done.len()),
+            Parts::Dict(_, entries, done) => entries.get(done.len()).map(|(_, value)| value),
+        }
+    }
+
+    fn step_to_next(&self) -> String {
+        match self {
+            Parts::List(_, done) => format!("[{}]", done.len()),
+            Parts::Dict(_, entries, done) => format!("[{:.64}]", format!("{:?}", entries[done.len()].0)),
+        }
+    }
+
+    fn into_value(self) -> Value {
+        match self {
+            Parts::List(_, done) => Table::array(done).into(),
+            Parts::Dict(_, _, done) => Table::from_parts(Vec::new(), done).into(),
+        }
+    }
 }
 
 impl<'a> Inward<'a> {
     #[inline]
     pub fn new(keeper: Option<&'a Keeper>, memory: usize) -> Inward<'a> {
-        Inward { keeper, room: memory.min(MAX_MEMORY), open: Vec::new() }
+        Inward { keeper, room: memory.min(MAX_MEMORY) }
     }
 
     #[inline]
@@ -51,57 +91,116 @@ impl<'a> Inward<'a> {
     }
 
     fn other(&mut self, object: &Bound<PyAny>) -> Crossed<Value> {
-        if let Ok(text) = object.cast_exact::<PyString>() {
-            self.text(text)
-        } else if let Ok(float) = object.cast_exact::<PyFloat>() {
-            Ok(float.value().into())
-        } else if let Ok(truth) = object.cast_exact::<PyBool>() {
-            Ok(truth.is_true().into())
-        } else if let Ok(dict) = object.cast_exact::<PyDict>() {
-            self.dict(object, dict)
-        } else if let Ok(list) = object.cast_exact::<PyList>() {
-            self.list(object, list.iter())
-        } else if let Ok(tuple) = object.cast_exact::<PyTuple>() {
-            self.list(object, tuple.iter())
-        } else if let Ok(bytes) = object.cast_exact::<PyBytes>() {
-            self.string(bytes.as_bytes())
-        } else if let Ok(table) = object.cast_exact::<SharedTable>() {
-            Ok(table.get().0.clone().into())
-        } else if let (Ok(handle), Some(_)) = (object.cast::<Handle>(), self.keeper) {
-            Ok(handle.get().value.clone())
-        } else {
-            self.rare(object)
+        let mut open = Vec::new();
+        self.walk(object, &mut open).map_err(|refusal| {
+            open.iter().rev().fold(refusal, |refusal, outer| refusal.within(|| outer.parts.step_to_next()))
+        })
+    }
+
+    /// It uses no recursion, since a thread's stack may be small.
+    fn walk<'py>(&mut self, object: &Bound<'py, PyAny>, open: &mut Vec<Open<'py>>) -> Crossed<Value> {
+        let mut complete = self.begin(object.clone(), open)?;
+        while let Some(Open { parts, .. }) = open.last_mut() {
+            match (&mut *parts, complete) {
+                (_, None) => {}
+                // A nil would end the list.
+                (Parts::List(_, done), Some(Value::Nil)) => done.push(Value::Null),
+                (Parts::List(_, done), Some(value)) => done.push(value),
+                (Parts::Dict(dict, entries, done), Some(value)) => {
+                    done.push((self.key(dict, &entries[done.len()].0)?, value));
+                }
+            }
+            complete = match parts.next().cloned() {
+                Some(part) => self.begin(part, open)?,
+                None => open.pop().map(|closed| closed.parts.into_value()),
+            };
         }
+        Ok(complete.expect("the last step has closed the outermost table"))
+    }
+
+    /// Gives an object's value, or else opens it.
+    #[inline]
+    fn begin<'py>(&mut self, source: Bound<'py, PyAny>, open: &mut Vec<Open<'py>>) -> Crossed<Option<Value>> {
+        let (count, parts) = match self.shallow(&source)? {
+            Shallow::Value(value) => return Ok(Some(value)),
+            Shallow::List(items) => {
+                let done = Vec::with_capacity(items.len());
+                (items.len(), Parts::List(items, done))
+            }
+            Shallow::Dict(dict) => {
+                let (entries, done) = (Vec::from_iter(dict.iter()), Vec::with_capacity(dict.len()));
+                (entries.len(), Parts::Dict(dict, entries, done))
+            }
+        };
+        if open.iter().any(|outer| outer.source.is(&source)) {
+            return Err(Refusal::unfit("it contains itself"));
+        } else if open.len() == MAX_DEPTH {
+            return Err(Refusal::unfit(format_args!("it nests more than {MAX_DEPTH} deep")));
+        }
+        self.take(TABLE_BYTES + VALUE_BYTES * count)?;
+        open.push(Open { source, parts });
+        Ok(None)
+    }
+
+    #[inline]
+    fn shallow<'py>(&mut self, object: &Bound<'py, PyAny>) -> Crossed<Shallow<'py>> {
+        Ok(Shallow::Value(if let Ok(text) = object.cast_exact::<PyString>() {
+            self.text(text)?
+        } else if let Ok(integer) = object.cast_exact::<PyInt>() {
+            whole(integer)?
+        } else if let Ok(float) = object.cast_exact::<PyFloat>() {
+            float.value().into()
+        } else if let Ok(truth) = object.cast_exact::<PyBool>() {
+            truth.is_true().into()
+        } else if object.is_none() {
+            Value::Nil
+        } else if let Ok(dict) = object.cast_exact::<PyDict>() {
+            return Ok(Shallow::Dict(dict.clone()));
+        } else if let Ok(list) = object.cast_exact::<PyList>() {
+            return Ok(Shallow::List(list.iter().collect()));
+        } else if let Ok(tuple) = object.cast_exact::<PyTuple>() {
+            return Ok(Shallow::List(tuple.iter().collect()));
+        } else if let Ok(bytes) = object.cast_exact::<PyBytes>() {
+            self.string(bytes.as_bytes())?
+        } else {
+            return self.rare(object);
+        }))
     }
 
     /// A class's list of members comes before its being a kind of plain data, which would show all its fields.
     #[inline(never)]
-    fn rare(&mut self, object: &Bound<PyAny>) -> Crossed<Value> {
+    fn rare<'py>(&mut self, object: &Bound<'py, PyAny>) -> Crossed<Shallow<'py>> {
         let py = object.py();
-        if let Some(value) = self.hosted(object)? {
-            Ok(value)
+        Ok(Shallow::Value(if let Ok(table) = object.cast_exact::<SharedTable>() {
+            table.get().0.clone().into()
+        } else if let (Ok(handle), Some(_)) = (object.cast::<Handle>(), self.keeper) {
+            handle.get().value.clone()
+        } else if let Some(value) = self.hosted(object)? {
+            value
         } else if let Ok(text) = object.cast::<PyString>() {
-            self.text(text)
+            self.text(text)?
         } else if let Ok(integer) = object.cast::<PyInt>() {
-            whole(integer)
+            whole(integer)?
         } else if let Ok(float) = object.cast::<PyFloat>() {
-            Ok(float.value().into())
+            float.value().into()
         } else if let Ok(bytes) = object.cast::<PyBytes>() {
-            self.string(bytes.as_bytes())
+            self.string(bytes.as_bytes())?
         } else if let Ok(bytes) = object.cast::<PyByteArray>() {
             self.take(bytes.len())?;
-            Ok(bytes.to_vec().into())
+            bytes.to_vec().into()
         } else if let Ok(list) = object.cast::<PyList>() {
-            self.list(object, list.iter())
+            return Ok(Shallow::List(list.iter().collect()));
         } else if let Ok(tuple) = object.cast::<PyTuple>() {
-            self.list(object, tuple.iter())
-        } else if object.is_instance(imported!(py, "collections.abc", "Mapping")?)? {
+            return Ok(Shallow::List(tuple.iter().collect()));
+        } else if is_mapping(object)? {
             let dict = py.get_type::<PyDict>().call1((object,))?;
-            self.dict(object, dict.cast().map_err(PyErr::from)?)
+            return Ok(Shallow::Dict(dict.cast_into().map_err(PyErr::from)?));
         } else {
             let kind = object.get_type().qualname()?;
-            Err(Refusal::unfit(format_args!("{kind} is neither plain data nor exposed with moonpen.expose")))
-        }
+            return Err(Refusal::unfit(format_args!(
+                "{kind} is neither plain data nor exposed with moonpen.expose"
+            )));
+        }))
     }
 
     /// A function or an exposed object.
@@ -159,63 +258,26 @@ impl<'a> Inward<'a> {
         self.string(text.to_str().map_err(unfit)?.as_bytes())
     }
 
-    fn open(&mut self, object: &Bound<PyAny>, values: usize) -> Crossed<()> {
-        if self.open.contains(&address(object)) {
-            return Err(Refusal::unfit("it contains itself"));
-        } else if self.open.len() == MAX_DEPTH {
-            return Err(Refusal::unfit(format_args!("it nests more than {MAX_DEPTH} deep")));
-        }
-        self.open.push(address(object));
-        self.take(TABLE_BYTES + VALUE_BYTES * values)
-    }
-
-    fn list<'py>(
-        &mut self,
-        object: &Bound<PyAny>,
-        items: impl ExactSizeIterator<Item = Bound<'py, PyAny>>,
-    ) -> Crossed<Value> {
-        self.open(object, items.len())?;
-        let mut values = Vec::with_capacity(items.len());
-        for (index, item) in items.enumerate() {
-            match self.value(&item).map_err(|refusal| refusal.within(|| format!("[{index}]")))? {
-                // A nil would end the list.
-                Value::Nil => values.push(Value::Null),
-                value => values.push(value),
-            }
-        }
-        self.open.pop();
-        Ok(Table::array(values).into())
-    }
-
-    fn dict(&mut self, object: &Bound<PyAny>, dict: &Bound<PyDict>) -> Crossed<Value> {
-        self.open(object, dict.len())?;
-        let mut entries = Vec::with_capacity(dict.len());
-        // Converting a value may run Python code, and with it any thread that changes the dict.
-        for (key, value) in Vec::from_iter(dict.iter()) {
-            let step = || format!("[{:.64}]", format!("{key:?}"));
-            let entry = self.key(dict, &key).and_then(|key| Ok((key, self.value(&value)?)));
-            entries.push(entry.map_err(|refusal| refusal.within(step))?);
-        }
-        self.open.pop();
-        Ok(Table::from_parts(Vec::new(), entries).into())
-    }
-
     fn key(&mut self, dict: &Bound<PyDict>, key: &Bound<PyAny>) -> Crossed<Value> {
-        let value = self.value(key)?;
-        match value.as_bytes() {
-            None if matches!(value, Value::Nil) || matches!(value, Value::Float(float) if float.is_nan()) => {
-                Err(Refusal::unfit("a key cannot be nil or NaN"))
+        let Shallow::Value(value) = self.shallow(key)? else {
+            return Err(Refusal::unfit("no script could look up this key"));
+        };
+        let reason = match value {
+            Value::Nil => "a key cannot be nil or NaN",
+            Value::Float(float) if float.is_nan() => "a key cannot be nil or NaN",
+            Value::String(_) if key.is_instance_of::<PyString>() => return Ok(value),
+            _ if value.as_str().map_or(Ok(false), |text| dict.contains(text))? => {
+                "a str key is the same string to a script"
             }
-            None if matches!(value, Value::Table(_)) => {
-                Err(Refusal::unfit("no script could look up this key"))
-            }
-            Some(_) if key.is_instance_of::<PyString>() => Ok(value),
-            Some(_) if value.as_str().map_or(Ok(false), |text| dict.contains(text))? => {
-                Err(Refusal::unfit("a str key is the same string to a script"))
-            }
-            _ => Ok(value),
-        }
+            _ => return Ok(value),
+        };
+        Err(Refusal::unfit(reason))
     }
+}
+
+/// Unlike a cast to `PyMapping`, it loses no exception, which might be a `KeyboardInterrupt`.
+pub fn is_mapping(object: &Bound<PyAny>) -> PyResult<bool> {
+    object.is_instance(imported!(object.py(), "collections.abc", "Mapping")?)
 }
 
 #[inline]

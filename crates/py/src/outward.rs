@@ -1,5 +1,6 @@
 //! A script's values as Python's.
 
+use std::borrow::Cow;
 use std::time::Instant;
 
 use foldhash::HashMap;
@@ -21,7 +22,7 @@ const MOST_KEYS: usize = 256;
 /// How many entries are stored between two looks at the clock.
 const STRIDE: usize = 1024;
 
-/// Copies values that have left a sandbox. They nest no deeper than `MAX_DEPTH`, and its budgets bound their size.
+/// Copies values that have left a sandbox. Its budgets have bounded their size.
 pub struct Outward<'a, 'py> {
     sandbox: &'a Bound<'py, Sandbox>,
     /// Whether the values are a tool's arguments.
@@ -36,6 +37,52 @@ struct Tables<'py> {
     keys: HashMap<Vec<u8>, Bound<'py, PyAny>>,
     entries: usize,
     started: Option<Instant>,
+}
+
+/// A table that is being copied.
+struct Open<'v, 'py> {
+    table: &'v Table,
+    /// That of its values.
+    shape: &'v Shape,
+    done: usize,
+    copy: Container<'py>,
+}
+
+enum Container<'py> {
+    List(Vec<Bound<'py, PyAny>>),
+    Dict(Bound<'py, PyDict>),
+}
+
+impl<'v, 'py> Open<'v, 'py> {
+    fn new(py: Python<'py>, table: &'v Table, shape: &'v Shape) -> Open<'v, 'py> {
+        let copy = match shape.kind == Kind::List || shape.kind == Kind::Any && table.is_array() {
+            true => Container::List(Vec::with_capacity(table.items().len())),
+            false => Container::Dict(PyDict::new(py)),
+        };
+        Open { table, shape: shape.inner(), done: 0, copy }
+    }
+
+    /// The next key and value.
+    #[inline]
+    fn next(&self) -> Option<(Cow<'v, Value>, &'v Value)> {
+        match self.done.checked_sub(self.table.items().len()) {
+            None => Some((Cow::Owned((self.done as i64 + 1).into()), &self.table.items()[self.done])),
+            Some(index) => self.table.entries().get(index).map(|(key, value)| (Cow::Borrowed(key), value)),
+        }
+    }
+
+    fn step_to_next(&self) -> String {
+        let (key, _) = self.next().expect("a table is open until its last value is stored");
+        key.as_str().map_or_else(|| format!("[{key:.64}]"), |name| format!(".{name:.64}"))
+    }
+
+    fn close(self, py: Python<'py>) -> Crossed<Bound<'py, PyAny>> {
+        match self.copy {
+            Container::List(items) => Ok(PyList::new(py, items)?.into_any()),
+            Container::Dict(dict) if dict.len() == self.done => Ok(dict.into_any()),
+            _ => Err(Refusal::unfit("two of its keys, such as 1 and true, are the same to Python")),
+        }
+    }
 }
 
 impl<'a, 'py> Outward<'a, 'py> {
@@ -83,9 +130,7 @@ impl<'a, 'py> Outward<'a, 'py> {
             (&Value::Float(float), _) => PyFloat::new(py, float).into_any(),
             (Value::String(bytes), Kind::Bytes) => PyBytes::new(py, bytes).into_any(),
             (Value::String(bytes), _) => string(py, bytes),
-            (Value::Table(table), Kind::List) => self.list(table, shape.inner())?,
-            (Value::Table(table), Kind::Any) if table.is_array() => self.list(table, &ANY)?,
-            (Value::Table(table), _) => self.dict(table, shape.inner())?,
+            (Value::Table(table), _) => self.table(table, shape)?,
             (Value::Cycle(_), _) => return Err(Refusal::unfit("the table contains itself")),
             _ => self.reference(value)?,
         })
@@ -111,32 +156,39 @@ impl<'a, 'py> Outward<'a, 'py> {
         }
     }
 
-    fn list(&mut self, table: &Table, shape: &Shape) -> Crossed<Bound<'py, PyAny>> {
-        let mut items = Vec::with_capacity(table.items().len());
-        for (item, index) in table.items().iter().zip(1_usize..) {
-            items.push(self.value(item, shape).map_err(|refusal| refusal.within(|| format!("[{index}]")))?);
-        }
-        Ok(PyList::new(self.sandbox.py(), items)?.into_any())
+    #[inline(never)]
+    fn table(&mut self, table: &Table, shape: &Shape) -> Crossed<Bound<'py, PyAny>> {
+        let mut open = vec![Open::new(self.sandbox.py(), table, shape)];
+        self.walk(&mut open).map_err(|refusal| {
+            open.iter().rev().fold(refusal, |refusal, outer| refusal.within(|| outer.step_to_next()))
+        })
     }
 
-    fn dict(&mut self, table: &Table, shape: &Shape) -> Crossed<Bound<'py, PyAny>> {
-        let dict = PyDict::new(self.sandbox.py());
-        for (item, index) in table.items().iter().zip(1_i64..) {
-            self.entry(&dict, &index.into(), item, shape)?;
+    /// It uses no recursion, since a script chooses the depth and a thread's stack may be small.
+    fn walk(&mut self, open: &mut Vec<Open<'_, 'py>>) -> Crossed<Bound<'py, PyAny>> {
+        let py = self.sandbox.py();
+        loop {
+            let top = open.last().expect("it returns when it closes the outermost");
+            let object = match (top.next(), top.shape) {
+                (Some((_, value @ Value::Table(table))), shape) => {
+                    open.push(Open::new(
+                        py,
+                        table,
+                        shape.choose(value).ok_or_else(|| mismatch(shape, value))?,
+                    ));
+                    continue;
+                }
+                (Some((_, value)), shape) => self.value(value, shape)?,
+                (None, _) => open.pop().expect("it was the last").close(py)?,
+            };
+            let Some(top) = open.last_mut() else { return Ok(object) };
+            match (top.next(), &mut top.copy) {
+                (Some((key, _)), Container::Dict(dict)) => dict.set_item(self.key(&key)?, object)?,
+                (_, Container::List(items)) => items.push(object),
+                (None, _) => unreachable!("the value came from it"),
+            }
+            top.done += 1;
         }
-        for (key, value) in table.entries() {
-            self.entry(&dict, key, value, shape)?;
-        }
-        if dict.len() != table.items().len() + table.entries().len() {
-            return Err(Refusal::unfit("two of its keys, such as 1 and true, are the same to Python"));
-        }
-        Ok(dict.into_any())
-    }
-
-    fn entry(&mut self, dict: &Bound<'py, PyDict>, key: &Value, value: &Value, shape: &Shape) -> Crossed<()> {
-        let step = || key.as_str().map_or_else(|| format!("[{key:.64}]"), |name| format!(".{name:.64}"));
-        let value = self.value(value, shape).map_err(|refusal| refusal.within(step))?;
-        Ok(dict.set_item(self.key(key)?, value)?)
     }
 
     fn key(&mut self, key: &Value) -> Crossed<Bound<'py, PyAny>> {

@@ -11,7 +11,7 @@ use moonpen::{AsyncContext, Context, Error, ErrorCode, HostFunction, HostResult,
 use pyo3::exceptions::PyException;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple, PyWeakrefReference};
+use pyo3::types::{PyBool, PyDict, PyInt, PyString, PyTuple, PyWeakrefReference};
 
 use crate::errors::{Crossed, Refusal};
 use crate::handles::next_visit;
@@ -99,7 +99,12 @@ fn shown(py: Python, exception: &PyErr) -> PyResult<Option<Error>> {
 }
 
 pub fn is_awaitable(object: &Bound<PyAny>) -> bool {
-    object.get_type().hasattr(intern!(object.py(), "__await__")).unwrap_or(false)
+    // Looking for an attribute that is missing costs more than the rest of a call.
+    let is_plain = object.is_none()
+        || object.is_exact_instance_of::<PyInt>()
+        || object.is_exact_instance_of::<PyBool>()
+        || object.is_exact_instance_of::<PyString>();
+    !is_plain && object.get_type().hasattr(intern!(object.py(), "__await__")).unwrap_or(false)
 }
 
 /// What a function has returned, for the script.

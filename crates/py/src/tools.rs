@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use moonpen::{Capability, Registry, Risk};
 use pyo3::prelude::*;
-use pyo3::types::{PyMapping, PyString};
+use pyo3::types::PyString;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::class::Class;
 use crate::errors::{invalid, raised};
 use crate::imported;
-use crate::inward::identity_of;
+use crate::inward::{identity_of, is_mapping};
 use crate::keeper::Keeper;
 use crate::signature::Signature;
 use crate::tool::host_function;
@@ -71,10 +71,12 @@ impl Tools {
             builder = builder.class(class.cast::<Class>()?.get().class.clone());
         }
         let mut kept = Vec::new();
-        let mapping = functions.cast::<PyMapping>().ok();
-        for item in mapping.map_or_else(|| functions.try_iter(), |mapping| mapping.items()?.try_iter())? {
+        let is_named = is_mapping(functions)?;
+        for item in
+            (if is_named { functions.call_method0("items")? } else { functions.clone() }).try_iter()?
+        {
             let (name, function): (Option<Bound<PyString>>, Bound<PyAny>) =
-                if mapping.is_some() { item?.extract()? } else { (None, item?) };
+                if is_named { item?.extract()? } else { (None, item?) };
             let signature = imported!(py, "moonpen._describing", "signature_of")?.call1((&function,))?;
             let signature = signature.cast::<Signature>()?.get();
             let name = name.map_or_else(|| signature.0.name.clone(), |name| name.to_string());
