@@ -152,10 +152,20 @@ def test_an_exception_reaches_neither_script_nor_model_nor_record(fail):
     assert SECRET in str(error.__cause__)
 
 
-def test_marked_secrets_are_redacted_from_the_repair_payload():
-    with pytest.raises(moonpen.LuaRuntimeError) as caught:
-        Sandbox(secrets=[SECRET]).run("error(...)", SECRET)
-    assert SECRET not in str(caught.value.repair) + json.dumps(caught.value.repair)
+@pytest.mark.parametrize(
+    ("code", "argument"),
+    [
+        ("error(...)", SECRET),
+        ("local t = {} t[('x'):rep(55) .. ...] = t return t", SECRET),
+        ("options { [('x'):rep(55) .. ...] = 1 }", SECRET),
+        ("", {"x" * 55 + SECRET: object()}),
+    ],
+)
+def test_marked_secrets_are_redacted_from_the_repair_payload(code, argument):
+    with pytest.raises(moonpen.Error) as caught:
+        Sandbox(tools={"options": lambda *, only=1: None}, secrets=[SECRET]).run(code, argument)
+    told = str(caught.value.repair) + json.dumps(caught.value.repair)
+    assert "[redacted]" in told and SECRET[:6] not in told
 
 
 def test_a_tool_cannot_forge_a_stop():

@@ -28,7 +28,7 @@ pub(crate) fn json(value: &impl Serialize) -> String {
 
 /// Displays a script's name or key in a message: whole if it is short, and otherwise not at all. A cut might fall
 /// inside a secret, which no redactor would then know.
-pub(crate) struct Brief<T>(pub T);
+pub struct Brief<T>(pub T);
 
 impl<T: Display> Display for Brief<T> {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {

@@ -67,6 +67,8 @@ pub use gate::{
     Signature,
 };
 pub use gate::{Descriptor, Matcher, Rule, RuleId, SharedTable, Type};
+#[doc(hidden)]
+pub use inert::Brief;
 pub use limits::{Limits, Slice, Usage};
 pub use location::SourceLine;
 pub use moonpen_vm::{

@@ -52,7 +52,7 @@ impl Order {
         for (argument, number) in arguments.iter_borrowed().zip(1_usize..) {
             let named =
                 |why: Box<Refusal>| why.of(ErrorCode::InvalidArgument, format_args!("argument #{number}"));
-            values.push(inward.value(&argument).map_err(named)?);
+            values.push(inward.value(&argument).map_err(|why| sandbox.refused(named(why)))?);
         }
         self.call = self.call.arguments(values);
         Ok(self)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use moonpen::{Budget, Error, MAX_DEPTH, MAX_MEMORY, Table, Value};
+use moonpen::{Brief, Budget, Error, MAX_DEPTH, MAX_MEMORY, Table, Value};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyByteArray, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
@@ -61,7 +61,14 @@ impl<'py> Parts<'py> {
     fn step_to_next(&self) -> String {
         match self {
             Parts::List(_, done) => format!("[{}]", done.len()),
-            Parts::Dict(_, entries, done) => format!("[{:.64}]", format!("{:?}", entries[done.len()].0)),
+            Parts::Dict(_, entries, done) => {
+                let key = &entries[done.len()].0;
+                // A `repr` would escape a secret, which no redactor would then know.
+                match key.cast::<PyString>() {
+                    Ok(name) => format!("['{}']", Brief(name.to_string_lossy())),
+                    Err(_) => key.extract().map_or("[...]".into(), |index: i64| format!("[{index}]")),
+                }
+            }
         }
     }
 

@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::time::Instant;
 
 use foldhash::HashMap;
-use moonpen::{Budget, Error, ErrorCode, Mismatch, Table, Value};
+use moonpen::{Brief, Budget, Error, ErrorCode, Mismatch, Table, Value};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
-use crate::errors::{Crossed, Refusal, raised};
+use crate::errors::{Crossed, Refusal};
 use crate::handles::{Handle, Loan};
 use crate::sandbox::Sandbox;
 use crate::shape::{ANY, Kind, Shape};
@@ -73,7 +73,7 @@ impl<'v, 'py> Open<'v, 'py> {
 
     fn step_to_next(&self) -> String {
         let (key, _) = self.next().expect("a table is open until its last value is stored");
-        key.as_str().map_or_else(|| format!("[{key:.64}]"), |name| format!(".{name:.64}"))
+        key.as_str().map_or_else(|| format!("[{}]", Brief(&key)), |name| format!(".{}", Brief(name)))
     }
 
     fn close(self, py: Python<'py>) -> Crossed<Bound<'py, PyAny>> {
@@ -98,7 +98,7 @@ impl<'a, 'py> Outward<'a, 'py> {
         let mut convert = |(value, number): (&Value, usize)| {
             let named =
                 |refusal: Box<Refusal>| refusal.of(ErrorCode::RuntimeError, format_args!("result #{number}"));
-            outward.value(value, &ANY).map_err(|refusal| PyErr::from(named(refusal)))
+            outward.value(value, &ANY).map_err(|refusal| sandbox.get().refused(named(refusal)))
         };
         match values {
             [] => Ok(py.None().into_bound(py)),
@@ -146,7 +146,11 @@ impl<'a, 'py> Outward<'a, 'py> {
             }
             Value::Error(error) => {
                 let code = ErrorCode::from_name(&error.code).unwrap_or(ErrorCode::RuntimeError);
-                Ok(raised(Error::new(code, &*error.message)).into_value(py).into_bound(py).into_any())
+                Ok(sandbox
+                    .raised(&Error::new(code, &*error.message))
+                    .into_value(py)
+                    .into_bound(py)
+                    .into_any())
             }
             _ => {
                 let is_lent = self.is_lending && value.type_name() == "function";

@@ -4,14 +4,14 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-use moonpen::{Call, Canceller, Error, ErrorCode, Grants, Limits, RuleId, Source};
+use moonpen::{Call, Canceller, Error, ErrorCode, Grants, Limits, Redactor, Repair, RuleId, Source};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::types::{PyMapping, PyTuple};
 
 use crate::bundle::Bundle;
 use crate::driver::{Engine, Order, busy, perform};
-use crate::errors::{invalid, raised};
+use crate::errors::{Refusal, exception, invalid, raised};
 use crate::handles::{Function, Lender};
 use crate::inward::Inward;
 use crate::keeper::Keeper;
@@ -171,6 +171,24 @@ impl Sandbox {
         Ok(())
     }
 
+    /// The exception for an error whose message may hold the sandbox's secrets. While those cannot be asked for, its
+    /// repair payload has only the code.
+    #[cold]
+    pub fn raised(&self, error: &Error) -> PyErr {
+        let repair =
+            self.try_lock().and_then(|mut engine| Some(Repair::new(error, engine.as_mut()?.core.redactor())));
+        let repair = repair.unwrap_or_else(|| Repair::new(&Error::new(error.code(), ""), &Redactor::new()));
+        Python::attach(|py| exception(py, error, &repair))
+    }
+
+    #[cold]
+    pub fn refused(&self, refusal: Box<Refusal>) -> PyErr {
+        match &*refusal {
+            Refusal::Settled(error) => self.raised(error),
+            _ => refusal.into(),
+        }
+    }
+
     pub fn enact(&self, rule: &Described) -> PyResult<RuleId> {
         let registry = self.lock()?.core.registry().clone();
         let rule = rule.rule(self, &registry)?;
@@ -187,8 +205,9 @@ impl Sandbox {
         for item in globals.map(|globals| globals.items()).transpose()?.iter().flatten() {
             let (name, value): (String, Bound<PyAny>) = item.extract()?;
             let value = inward.value(&value);
-            let value =
-                value.map_err(|why| why.of(ErrorCode::InvalidArgument, format_args!("global '{name}'")))?;
+            let value = value.map_err(|why| {
+                self.refused(why.of(ErrorCode::InvalidArgument, format_args!("global '{name}'")))
+            })?;
             call = call.global(&name, value);
         }
         Ok(call)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use moonpen::{ErrorCode, HostFunction, Mismatch, Value};
+use moonpen::{Brief, ErrorCode, HostFunction, Mismatch, Value};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use smallvec::SmallVec;
@@ -177,8 +177,9 @@ impl Description {
             other => return Err(Mismatch::expected("table of options", other).into()),
         };
         let mut set = |name: &str, value: &Value, shape: &Shape| -> Crossed<()> {
-            let object =
-                outward.value(value, shape).map_err(|refusal| refusal.within(|| format!(".{name:.64}")))?;
+            let object = outward
+                .value(value, shape)
+                .map_err(|refusal| refusal.within(|| format!(".{}", Brief(name))))?;
             Ok(keywords.set_item(name, object)?)
         };
         for keyword in &self.keywords {
@@ -193,7 +194,7 @@ impl Description {
             match (key.as_str(), &self.other_keywords) {
                 (Some(name), _) if is_among(&self.keywords, name) => {}
                 (Some(name), Some(shape)) if !is_among(&self.parameters, name) => set(name, value, shape)?,
-                _ => return Err(Refusal::unfit(format_args!("there is no option '{key:.64}'"))),
+                _ => return Err(Refusal::unfit(format_args!("there is no option '{}'", Brief(key)))),
             }
         }
         Ok(())
