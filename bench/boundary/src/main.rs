@@ -13,13 +13,13 @@ use anyhow::{Context, Result, bail, ensure};
 
 use engines::{Embedded, Mlua, Moonpen};
 
-/// About how long one timed batch runs, in seconds.
-const BATCH: f64 = 0.02;
+/// About how long one timed batch runs, in seconds: so short that some have the processor to themselves.
+const BATCH: f64 = 0.001;
 
 /// How many batches of each side make a round.
-const BATCHES: u32 = 5;
+const BATCHES: u32 = 30;
 
-const CALLS_OUT: i64 = 100_000;
+const CALLS_OUT: i64 = 10_000;
 
 /// The least nanoseconds that one run of each takes, over interleaved batches.
 fn race(rounds: u32, mut sides: [&mut dyn FnMut() -> Result<()>; 2]) -> Result<[f64; 2]> {

@@ -10,7 +10,7 @@ use crate::engines::{Embedded, Moonpen, REGISTRY};
 use crate::race;
 
 /// How many requests the threads share in one timed run.
-const REQUESTS: u32 = 20_000;
+const REQUESTS: u32 = 10_000;
 
 fn resident() -> Result<f64> {
     Ok(bench_protocol::process_kib("VmRSS").context("resident memory is known on Linux only")? * 1024.0)

@@ -3,7 +3,7 @@
 use moonpen_vm::{Access, Chunk, Global, Operation, Request, Target, Value};
 
 use crate::code::ErrorCode;
-use crate::convert::{FromValues, Function, IntoValues, TableRef};
+use crate::convert::{FromValues, Function, IntoValues, Mismatch, TableRef};
 use crate::error::Error;
 use crate::program::Program;
 use crate::source::{Source, without_mark};
@@ -149,25 +149,18 @@ impl Call {
 
 /// A call's results as Rust's types.
 #[inline]
-pub(crate) fn results<R: FromValues>(mut values: Vec<Value>) -> Result<R, Error> {
-    R::from_values(&mut values, 0).map_err(|(position, why)| {
-        Error::new(ErrorCode::RuntimeError, format!("bad result #{} ({why})", position + 1))
-    })
+pub(crate) fn results<R: FromValues>(mut values: impl AsMut<[Value]>) -> Result<R, Error> {
+    R::from_values(values.as_mut(), 0).map_err(bad_result)
+}
+
+#[cold]
+fn bad_result((position, why): (usize, Mismatch)) -> Error {
+    Error::new(ErrorCode::RuntimeError, format!("bad result #{} ({why})", position + 1))
 }
 
 /// The short forms of `perform`, which a sandbox and a host function's context both have.
 macro_rules! calls_in {
     () => {
-        /// Calls a script's function.
-        #[inline]
-        pub fn invoke<R: FromValues>(
-            &mut self,
-            function: &crate::Function,
-            arguments: impl crate::IntoValues,
-        ) -> Result<R, Error> {
-            self.perform(Call::function(function).with(arguments)?)
-        }
-
         /// Reads `table[key]`, as a script would.
         pub fn get<T: crate::FromValue>(
             &mut self,

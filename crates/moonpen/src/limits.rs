@@ -42,6 +42,7 @@ impl Default for Limits {
 }
 
 impl Limits {
+    #[inline]
     pub(crate) fn budgets(&self) -> Budgets {
         let Limits { fuel, time, wall, output, source, .. } = *self;
         Budgets { fuel, time, wall, output, source }
@@ -92,7 +93,8 @@ impl Slice {
 pub struct Usage {
     /// Units of work. It is the same in every run, however that is sliced.
     pub fuel: u64,
-    /// Time spent running.
+    /// Time spent running. [`Sandbox::invoke`](crate::Sandbox::invoke) may leave out its first microsecond or so, and
+    /// so give zero.
     pub time: Duration,
     /// The longest stretch between two pauses.
     pub longest_slice: Duration,

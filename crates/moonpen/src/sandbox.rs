@@ -1,5 +1,6 @@
 //! One sandbox, and the calls into it.
 
+use std::any::Any;
 use std::fmt;
 use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -8,17 +9,26 @@ use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::Instant;
 
-use moonpen_vm::{Engine, Library, Value, Vm};
+use moonpen_vm::{Brief, Engine, Keep, Library, Target, Value, Vm};
 
 use crate::call::{Call, calls_in, results};
 use crate::canceller::Canceller;
 use crate::code::ErrorCode;
-use crate::convert::{FromValue, FromValues, Function, IntoValue, TableRef};
+use crate::convert::{FromValue, FromValues, Function, IntoValue, IntoValues, TableRef};
 use crate::error::{Error, panic_message};
 use crate::gate::{Driven, Gate, Grants, Registry, Run, engine_for, gate_of, install, renew};
 use crate::limits::{Limits, Slice, Usage};
 use crate::program::Program;
 use crate::source::Source;
+
+/// Many sandboxes get a call or two and then wait, so one makes itself small after each of its first few.
+const FIRST_CALLS: u8 = 4;
+
+/// It also does after a call of this much fuel, beside which that takes no time.
+const LONG_CALL: u64 = 50_000;
+
+/// The most arguments or results for which room is kept between calls.
+const LONGEST_KEPT: usize = 64;
 
 /// A Lua state that reaches only what it was given and never outlasts its [`Limits`].
 ///
@@ -38,6 +48,10 @@ pub struct Sandbox {
     /// What the panic said that ended it.
     panic: Option<Box<str>>,
     usage: Usage,
+    /// How many calls it has concluded, while those are few.
+    calls: u8,
+    /// An empty list, kept so that a brief call need not allocate one.
+    values: Vec<Value>,
     canceller: OnceLock<Canceller>,
     grants: OnceLock<Grants>,
 }
@@ -63,7 +77,7 @@ impl Sandbox {
         let flag = vm.cancel_flag().clone();
         gate_of(&mut vm.engine()).cancelled = Some(flag);
         let (run, panic, usage, canceller, grants) = Default::default();
-        Sandbox { run, vm, panic, usage, canceller, grants }
+        Sandbox { run, vm, panic, usage, calls: 0, values: Vec::new(), canceller, grants }
     }
 
     pub(crate) fn script(&self, source: &[u8]) -> Result<Call, Error> {
@@ -91,14 +105,69 @@ impl Sandbox {
     /// Makes any [`Call`], and gives its results as Rust's types. Unlike [`Sandbox::run`], it does not abandon a call
     /// that is paused or waiting, but gives `INVALID_ARGUMENT`. So do all the methods below that use it.
     pub fn perform<R: FromValues>(&mut self, call: Call) -> Result<R, Error> {
+        results(self.run_alone(call.returning::<R>())?)
+    }
+
+    fn run_alone(&mut self, call: Call) -> Result<Vec<Value>, Error> {
         if self.is_running() {
             return Err(Error::new(
                 ErrorCode::InvalidArgument,
                 "a call has not ended; finish or abandon it first",
             ));
         }
-        self.start_call(call.returning::<R>());
-        results(self.finish()?)
+        self.start_call(call);
+        self.finish()
+    }
+
+    /// Calls a script's function.
+    #[inline]
+    pub fn invoke<R: FromValues>(
+        &mut self,
+        function: &Function,
+        arguments: impl IntoValues,
+    ) -> Result<R, Error> {
+        let called = match arguments.into_values(&mut self.values) {
+            Ok(()) => self.call_with_values(function, R::KEEP),
+            Err(mismatch) => Err(mismatch.into()),
+        };
+        let result = called.and_then(|()| results(&mut self.values));
+        Value::clear_all(&mut self.values);
+        if self.values.capacity() > LONGEST_KEPT {
+            self.values = Vec::new();
+        }
+        result
+    }
+
+    /// Takes the arguments out of its list of values, and leaves the results there.
+    fn call_with_values(&mut self, function: &Function, keep: Keep) -> Result<(), Error> {
+        let gate = self.vm.host_mut::<Gate>().expect("every engine is made with a gate");
+        let mut brief = Brief::Unfit;
+        if self.panic.is_none() && self.run.is_empty() && gate.is_quiet() {
+            let budgets = gate.begin_call(const { &Target::Call(Value::Nil) });
+            let call = || self.vm.engine().call_briefly(&function.0, &mut self.values, budgets);
+            brief = catch_unwind(AssertUnwindSafe(call)).map_err(|panic| self.end_after(&*panic))?;
+        }
+        if brief == Brief::Returned {
+            self.note_usage(0, 0);
+            return Ok(());
+        }
+        self.call_at_length(function, keep, brief)
+    }
+
+    #[inline(never)]
+    fn call_at_length(&mut self, function: &Function, keep: Keep, brief: Brief) -> Result<(), Error> {
+        self.values = if brief == Brief::Running {
+            self.run.take_over(moonpen_vm::Call::running(keep.into()));
+            match self.run_slice(Waker::noop(), None)? {
+                Step::Finished(values) => values,
+                _ => self.finish()?,
+            }
+        } else {
+            let mut call = Call::function(function);
+            (call.0.arguments, call.0.passage.keep) = (mem::take(&mut self.values), keep);
+            self.run_alone(call)?
+        };
+        Ok(())
     }
 
     calls_in!();
@@ -147,14 +216,8 @@ impl Sandbox {
         self.abandon();
         self.usage = Usage { peak_memory: self.usage.peak_memory, ..Usage::default() };
         let engine = &mut self.vm.engine();
-        let gate = gate_of(engine);
-        (gate.calls, gate.actions, gate.stop, gate.hidden) = (0, 0, None, None);
-        let limits = gate.recipe.limits;
-        if gate.captured.len() > limits.output {
-            gate.captured = Vec::new();
-        }
-        gate.audit.start(&call.0.target);
-        engine.start_call(limits.budgets());
+        let budgets = gate_of(engine).begin_call(&call.0.target);
+        engine.start_call(budgets);
         self.run.start(call.0);
     }
 
@@ -184,22 +247,19 @@ impl Sandbox {
         } else if !self.is_running() {
             return Err(Error::new(ErrorCode::InvalidArgument, "there is no call to resume"));
         }
+        self.run_slice(waker, Some(slice))
+    }
+
+    /// With no slice, it goes on with the one that has been started.
+    fn run_slice(&mut self, waker: &Waker, slice: Option<Slice>) -> Result<Step, Error> {
         let driven = self.guarded(|run, engine| {
-            let stop = engine.start_slice(slice.0);
+            let stop = slice.and_then(|slice| engine.start_slice(slice.0));
             let driven = run.drive(engine, waker, stop);
             engine.end_slice();
             driven
         })?;
-        let engine = &mut self.vm.engine();
-        let (reading, peak_memory, gate) = (engine.reading(), engine.peak_memory(), gate_of(engine));
-        self.usage = Usage {
-            fuel: reading.fuel,
-            time: reading.time,
-            longest_slice: reading.longest_slice,
-            peak_memory: peak_memory.max(self.usage.peak_memory),
-            host_calls: gate.calls,
-            actions: gate.actions,
-        };
+        let &Gate { calls, actions, .. } = self.gate();
+        self.note_usage(calls, actions);
         match driven {
             Driven::Paused => Ok(Step::Paused),
             Driven::Waiting => {
@@ -208,6 +268,14 @@ impl Sandbox {
             }
             Driven::Ended(result) => self.conclude(result).map(Step::Finished),
         }
+    }
+
+    #[inline(always)]
+    fn note_usage(&mut self, host_calls: u64, actions: u64) {
+        let engine = self.vm.engine();
+        let (reading, peak_memory) = (engine.reading(), engine.peak_memory().max(self.usage.peak_memory));
+        let (fuel, time, longest_slice) = (reading.fuel, reading.time, reading.longest_slice);
+        self.usage = Usage { fuel, time, longest_slice, peak_memory, host_calls, actions };
     }
 
     fn conclude(&mut self, mut result: Result<Vec<Value>, Error>) -> Result<Vec<Value>, Error> {
@@ -228,6 +296,10 @@ impl Sandbox {
         if let Some(stop) = gate.stop.take().filter(|stop| stop.code() == ErrorCode::Terminated) {
             self.terminate(stop.message());
         }
+        self.calls = self.calls.saturating_add(1);
+        if self.calls <= FIRST_CALLS || self.usage.fuel >= LONG_CALL {
+            self.vm.fold();
+        }
         result.and_then(|values| recorded.map(|()| values))
     }
 
@@ -247,17 +319,21 @@ impl Sandbox {
         })
     }
 
-    /// A panic may leave the heap in any state, so it is dropped unseen.
     fn guarded<T>(&mut self, work: impl FnOnce(&mut Run, &mut Engine) -> T) -> Result<T, Error> {
-        if self.panic.is_none() {
-            match catch_unwind(AssertUnwindSafe(|| work(&mut self.run, &mut self.vm.engine()))) {
-                Ok(result) => return Ok(result),
-                Err(panic) => self.panic = Some(panic_message(&*panic).into()),
-            }
-            self.run.abandon(&mut self.vm.engine());
-            renew(&mut self.vm.engine());
+        if self.panic.is_some() {
+            self.check_alive()?;
         }
-        Err(self.check_alive().expect_err("it has panicked"))
+        catch_unwind(AssertUnwindSafe(|| work(&mut self.run, &mut self.vm.engine())))
+            .map_err(|panic| self.end_after(&*panic))
+    }
+
+    /// A panic may leave the heap in any state, so it is dropped unseen.
+    #[cold]
+    fn end_after(&mut self, panic: &(dyn Any + Send)) -> Error {
+        self.panic = Some(panic_message(panic).into());
+        self.run.abandon(&mut self.vm.engine());
+        renew(&mut self.vm.engine());
+        self.check_alive().expect_err("it has panicked")
     }
 }
 

@@ -159,6 +159,12 @@ impl Call {
         }
     }
 
+    /// One that [`Engine::call_briefly`](crate::Engine::call_briefly) has left running.
+    pub fn running(passage: Passage) -> Call {
+        let request = Request { passage, ..Request::new(Target::Call(Value::Nil)) };
+        Call { is_entered: true, stage: Stage::Running, ..Call::new(request) }
+    }
+
     /// Does some of the present stage.
     fn advance(&mut self, vm: &mut Machine) -> Result<Option<Ending>, Fault> {
         match &mut self.stage {
@@ -206,7 +212,13 @@ impl Call {
                 }
                 *passed += 1;
             }
-            Stage::Running if vm.slot(1).is_true() => self.export(vm, 2),
+            Stage::Running if vm.slot(1).is_true() => {
+                let mut results = Vec::new();
+                if Export::all_plain(vm, 2, self.request.is_output, &mut results) {
+                    return Ok(Some(Ending::Returned(results)));
+                }
+                self.export(vm, 2);
+            }
             Stage::Running => return self.describe(vm),
             Stage::Exporting(export) => {
                 return Ok(Some(export.step(vm)?.map_or_else(Ending::Unreturnable, Ending::Returned)));
@@ -258,8 +270,7 @@ impl Call {
 
     fn load(&mut self, vm: &mut Machine) -> Result<(), Fault> {
         let (Target::Run(chunk) | Target::Load(chunk)) = &self.request.target else {
-            self.stage = Stage::Fetching;
-            return Ok(());
+            return self.fetch(vm);
         };
         self.stage = match chunk {
             Chunk::Compiled(program) if program.source().len() > vm.meter.budgets.source => {
@@ -275,6 +286,19 @@ impl Call {
                 Stage::Compiling(Box::new(Loading::new(source, b"bt".into(), 1)))
             }
         };
+        Ok(())
+    }
+
+    /// Starts on the call of a value.
+    fn fetch(&mut self, vm: &mut Machine) -> Result<(), Fault> {
+        if let Request { target: Target::Call(function), arguments, sender: 0, .. } = &self.request
+            && let Some(function) = vm.simple_callee(function, arguments)
+        {
+            vm.push_simple_call(function, arguments);
+            self.stage = Stage::Running;
+            return Err(vm.call_stacked(1));
+        }
+        self.stage = Stage::Fetching;
         Ok(())
     }
 

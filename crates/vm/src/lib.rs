@@ -29,4 +29,4 @@ pub use meter::{Budget, Budgets, Reading, Slice, Stop};
 pub use system::{
     Authority, Buffering, Caller, Failure, FileId, FileUse, LONGEST_PATH, Mode, Served, System,
 };
-pub use vm::{Progress, Vm};
+pub use vm::{Brief, Progress, Vm};

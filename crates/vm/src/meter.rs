@@ -16,6 +16,12 @@ use std::time::{Duration, Instant};
 /// every instruction waits for main memory.
 const ALLOWANCE: u64 = 4096;
 
+/// The work that a brief call may do before the clock starts: about a microsecond's.
+const UNTIMED: u64 = 512;
+
+/// A call with less time than this has its clock started at once.
+const LEAST_TIME: Duration = Duration::from_micros(500);
+
 /// What a call of the host counts as in deciding when to look at the clock.
 const HOST_WORK: i64 = 128;
 
@@ -116,6 +122,8 @@ pub struct Meter {
     pub cancelled: Arc<AtomicBool>,
     /// What a cheap clock, which moves every few milliseconds, said when the host last answered.
     tick: coarsetime::Instant,
+    /// Whether the next two are those of this call.
+    is_timed: bool,
     call_started: Instant,
     slice_started: Instant,
     slice_fuel_end: u64,
@@ -139,6 +147,7 @@ impl Meter {
             budgets: Budgets::NONE,
             tick: coarsetime::Instant::default(),
             cancelled: Arc::default(),
+            is_timed: true,
             call_started: now,
             slice_started: now,
             slice_fuel_end: u64::MAX,
@@ -150,9 +159,51 @@ impl Meter {
     }
 
     pub fn start_call(&mut self, budgets: Budgets) {
-        (self.earlier_fuel, self.earlier_time) = (self.total_fuel(), self.earlier_time + self.reading.time);
+        self.reset(budgets);
+        self.start_clock();
+    }
+
+    /// Starts a call and its one slice without a look at the clock, which takes longer than a brief call does. The
+    /// clock must be started before anything runs but a little of the interpreter. False means that the call may have
+    /// to stop sooner than that, and nothing has changed.
+    #[inline(always)]
+    pub fn start_brief_call(&mut self, budgets: Budgets) -> bool {
+        let is_short = |time: Option<Duration>| time.is_some_and(|time| time < LEAST_TIME);
+        if is_short(budgets.time) || is_short(budgets.wall) || self.cancelled.load(Ordering::Relaxed) {
+            return false;
+        }
+        self.reset(budgets);
+        (self.slice_fuel_end, self.slice_time) = (u64::MAX, Duration::MAX);
+        self.allow(UNTIMED);
+        true
+    }
+
+    #[inline(always)]
+    pub fn start_clock(&mut self) {
+        if !self.is_timed {
+            self.read_clock();
+        }
+    }
+
+    #[cold]
+    fn read_clock(&mut self) {
+        let now = Instant::now();
+        (self.call_started, self.slice_started, self.is_timed) = (now, now, true);
+    }
+
+    #[inline(always)]
+    pub fn is_timed(&self) -> bool {
+        self.is_timed
+    }
+
+    #[inline(always)]
+    fn reset(&mut self, budgets: Budgets) {
+        self.earlier_fuel = self.total_fuel();
+        if self.is_timed {
+            self.earlier_time += self.reading.time;
+        }
         (self.left, self.used_at_zero, self.reading) = (0, 0, Reading::default());
-        (self.budgets, self.call_started) = (budgets, Instant::now());
+        (self.budgets, self.is_timed) = (budgets, false);
     }
 
     pub fn set_budgets(&mut self, budgets: Budgets) {
@@ -205,6 +256,7 @@ impl Meter {
         }
     }
 
+    #[inline]
     fn owed_for_reads(&self) -> i64 {
         (self.left & READS) * i64::from(self.surcharge)
     }
@@ -275,11 +327,13 @@ impl Meter {
         self.left < 0
     }
 
+    #[inline]
     pub fn fuel(&self) -> u64 {
         (self.used_at_zero - (self.left >> READ_BITS) + self.owed_for_reads()) as u64
     }
 
     /// Counts bytes of output, unless they would exceed the budget.
+    #[inline]
     pub fn admit_output(&mut self, bytes: usize) -> bool {
         let fits = bytes <= self.budgets.output.saturating_sub(self.reading.output);
         self.reading.output += if fits { bytes } else { 0 };
@@ -287,6 +341,7 @@ impl Meter {
     }
 
     /// What has been used, between slices.
+    #[inline]
     pub fn reading(&self) -> Reading {
         Reading { fuel: self.fuel(), ..self.reading }
     }
@@ -302,6 +357,7 @@ impl Meter {
     }
 
     /// The fuel that all calls so far have used.
+    #[inline]
     pub fn total_fuel(&self) -> u64 {
         self.earlier_fuel + self.fuel()
     }
@@ -341,6 +397,11 @@ impl Meter {
     }
 
     fn renew(&mut self) {
+        self.allow(self.largest_allowance);
+    }
+
+    #[inline(always)]
+    fn allow(&mut self, most: u64) {
         let used = self.fuel();
         let end = self.budgets.fuel.unwrap_or(u64::MAX).min(self.slice_fuel_end.saturating_sub(1));
         let mut allowance = end.saturating_sub(used);
@@ -348,7 +409,7 @@ impl Meter {
             // Even if all of it goes on reads, it runs out no later than the fuel does.
             allowance /= 1 + u64::from(self.surcharge);
         }
-        let allowance = allowance.min(self.largest_allowance) as i64;
+        let allowance = allowance.min(most) as i64;
         (self.left, self.used_at_zero) = (allowance << READ_BITS, used as i64 + allowance);
     }
 }

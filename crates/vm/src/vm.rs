@@ -10,7 +10,7 @@ use crate::call::Call;
 use crate::data::{Field, Handle, HostValue, Origin, Value};
 use crate::ending::{Ending, Traceback};
 use crate::host::Host;
-use crate::library::{self, Library, NATIVES};
+use crate::library::{self, Export, Library, NATIVES};
 use crate::machine::{self, Engine, Gateway, Machine, Reply};
 use crate::meter::{Budgets, Reading, Slice, Stop, Verdict};
 
@@ -28,6 +28,17 @@ pub enum Progress {
     Ended(Ending, Traceback),
 }
 
+/// How far [`Engine::call_briefly`] got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Brief {
+    /// Nothing has been started.
+    Unfit,
+    /// [`Call::running`] is to take over.
+    Running,
+    /// The call has ended, without the host having been asked for anything.
+    Returned,
+}
+
 impl Vm {
     /// An engine with its library installed, to be [forked](Vm::fork). `stress` is for testing it: it then collects,
     /// and verifies the heap, at each new safe point and after every so much fuel.
@@ -40,6 +51,7 @@ impl Vm {
     ) -> Vm {
         let mut machine = Machine::new(memory, stress, &NATIVES, host, gateway);
         library.install(&mut machine);
+        machine.heap.become_original();
         Vm(Box::new(machine))
     }
 
@@ -54,13 +66,19 @@ impl Vm {
 
     /// Drops any call and all garbage, however long that takes. It fails if what is left does not fit the limit.
     pub fn come_to_rest(&mut self) -> Result<(), Stop> {
-        self.0.come_to_rest()
+        self.engine().0.come_to_rest()
     }
 
     /// Lends the engine out.
     #[inline]
     pub fn engine(&mut self) -> Engine<'_> {
+        self.0.unfold();
         Engine(&mut self.0)
+    }
+
+    /// Gives back most of a small engine's memory, if no call is running, until it is next lent out.
+    pub fn fold(&mut self) {
+        self.0.fold();
     }
 
     /// The host, if it is of that type.
@@ -118,6 +136,27 @@ impl Engine<'_> {
         }
     }
 
+    /// Starts a call with no globals, its budgets and a slice that is whole, and ends all three if the call is brief:
+    /// a little work of the interpreter's on simple values. The results are then in place of the arguments.
+    #[inline]
+    pub fn call_briefly(&mut self, function: &Value, values: &mut Vec<Value>, budgets: Budgets) -> Brief {
+        let vm = &mut *self.0;
+        let Some(function) = vm.is_clear().then(|| vm.simple_callee(function, values)).flatten() else {
+            return Brief::Unfit;
+        };
+        if !vm.meter.start_brief_call(budgets) {
+            return Brief::Unfit;
+        }
+        let has_returned = vm.run_briefly(function, values) && !vm.meter.is_timed();
+        Value::clear_all(values);
+        if has_returned && Export::all_plain(vm, 2, true, values) {
+            vm.end_briefly();
+            return Brief::Returned;
+        }
+        vm.meter.start_clock();
+        Brief::Running
+    }
+
     /// Does what is due before the next step, such as a collection. `None` means that all of it is done.
     pub fn settle(&mut self) -> Option<Progress> {
         self.0.settle().map(|progress| self.interrupted(progress))
@@ -165,7 +204,7 @@ impl Engine<'_> {
 
     /// Trades places with another engine, all but the meter, so that one set of budgets follows the run.
     pub fn trade_places(&mut self, other: &mut Vm) {
-        mem::swap(self.0, &mut other.0);
+        mem::swap(self.0, other.engine().0);
         mem::swap(&mut self.0.meter, &mut other.0.meter);
         self.0.update_surcharge();
     }

@@ -100,7 +100,7 @@ impl Recorder {
     }
 
     /// Notes that the host begins a call.
-    #[inline]
+    #[inline(always)]
     pub fn start(&mut self, target: &Target) {
         self.denials = 0;
         if self.trail.is_some() {

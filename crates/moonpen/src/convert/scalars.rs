@@ -36,10 +36,17 @@ macro_rules! both_ways {
 }
 pub(super) use both_ways;
 
-#[inline]
+#[inline(always)]
 fn integer(value: Value) -> Result<i64, Mismatch> {
+    let Value::Integer(integer) = value else { return converted(value) };
+    // It owns nothing, so dropping it would be a call in vain.
+    std::mem::forget(value);
+    Ok(integer)
+}
+
+#[cold]
+fn converted(value: Value) -> Result<i64, Mismatch> {
     match value {
-        Value::Integer(integer) => Ok(integer),
         Value::Float(float) => Number::Float(float)
             .to_integer()
             .ok_or_else(|| Mismatch::new("number has no integer representation")),

@@ -15,10 +15,10 @@ use crate::code::ErrorCode;
 use crate::error::{Cause, Error, panic_message};
 use crate::inert::Brief;
 
-pub(super) static GATEWAY: Gateway = Gateway { admit, answer, screen, passes, peek };
+pub(super) static GATEWAY: Gateway = Gateway { admit, answer, admit_and_answer, screen, passes, peek };
 
 impl HostFunction {
-    #[inline]
+    #[inline(always)]
     pub(super) fn needs(&self) -> Needs<'_> {
         let signature = &self.signature;
         let (capability, lease) = (signature.capability.as_deref(), signature.lease.as_deref());
@@ -62,10 +62,9 @@ fn admit(
     admitted.map_err(|error| reply_with(engine, error, values))
 }
 
-#[inline]
+#[inline(always)]
 fn admit_call(engine: &mut Engine, function: &HostFunction) -> Result<Passage, Error> {
-    let needs = function.needs();
-    gate_of(engine).check(needs).map_err(|error| refused(engine, needs, error))?;
+    gate_of(engine).check(|| function.needs()).map_err(|error| refused(engine, function.needs(), error))?;
     Ok(if function.is_control { family::DOWNWARDS } else { function.keep.into() })
 }
 
@@ -135,6 +134,29 @@ fn answer(engine: &mut Engine, callee: &HostValue, access: Access, values: &mut 
         _ if gate_of(engine).is_recording() => answer_on_record(engine, callee, access, values),
         _ => answer_otherwise(engine, callee, callee, access, values),
     };
+    reply_for(engine, result, values)
+}
+
+fn admit_and_answer(
+    engine: &mut Engine,
+    callee: &HostValue,
+    access: Access,
+    values: &mut Vec<Value>,
+) -> Reply {
+    let Outer::Function(function) = Outer::of(callee) else {
+        return admit(engine, callee, access, values)
+            .err()
+            .unwrap_or_else(|| answer(engine, callee, access, values));
+    };
+    let result = match admit_call(engine, function) {
+        Ok(_) => call(engine, callee, callee, function, values).map(|()| Reply::Return),
+        Err(error) => Err(error),
+    };
+    reply_for(engine, result, values)
+}
+
+#[inline(always)]
+fn reply_for(engine: &mut Engine, result: Result<Reply, Error>, values: &mut Vec<Value>) -> Reply {
     match result {
         Ok(_) if gate_of(engine).later.is_some() => Reply::Later,
         Ok(reply) => reply,
@@ -272,7 +294,7 @@ fn use_object(
 }
 
 /// Runs the host's code. `callee` is what the script accessed, and `value` the function that this comes to.
-#[inline]
+#[inline(always)]
 fn call(
     engine: &mut Engine,
     callee: &HostValue,
@@ -287,13 +309,31 @@ fn call(
     }
     let mut context = Context { engine: engine.reborrow(), callee, function: value };
     context.confirm_lease(function)?;
-    let result = match catch_unwind(AssertUnwindSafe(|| (function.body)(&mut context, values))) {
-        Ok(Ok(())) if !is_recorded => return Ok(()),
-        Ok(Ok(())) => Ok(()),
-        Ok(Err(Failure::Argument(position, why))) => Err(bad_argument(function, position, &why)),
-        Ok(Err(Failure::Host(cause))) => Err(shown(engine, value.name(), cause)),
+    match catch_unwind(AssertUnwindSafe(|| (function.body)(&mut context, values))) {
+        // Forgetting what owns nothing spares a call of its destructor.
+        done @ Ok(Ok(())) if !is_recorded => {
+            std::mem::forget(done);
+            Ok(())
+        }
         // It came out of the engine, which may be in any state.
         Err(panic) if gate_of(engine).callbacks != callbacks => resume_unwind(panic),
+        ended => conclude(engine, value, ended, values, is_recorded),
+    }
+}
+
+/// Sees to a call that has failed or is on record.
+#[cold]
+fn conclude(
+    engine: &mut Engine,
+    value: &HostValue,
+    ended: std::thread::Result<Result<(), Failure>>,
+    values: &[Value],
+    is_recorded: bool,
+) -> Result<(), Error> {
+    let result = match ended {
+        Ok(Ok(())) => Ok(()),
+        Ok(Err(Failure::Argument(position, why))) => Err(bad_argument(function_of(value), position, &why)),
+        Ok(Err(Failure::Host(cause))) => Err(shown(engine, value.name(), cause)),
         Err(panic) => {
             Err(shown(engine, value.name(), format!("it panicked: {}", panic_message(&*panic)).into()))
         }
@@ -303,10 +343,7 @@ fn call(
         (gate.later, gate.pending) = (None, None);
     }
     if is_recorded && gate.later.is_none() {
-        record(
-            engine,
-            Event::Result { function: value.name(), result: result.as_ref().map(|()| &values[..]) },
-        );
+        record(engine, Event::Result { function: value.name(), result: result.as_ref().map(|()| values) });
     }
     result
 }
@@ -320,7 +357,7 @@ fn check_scope(engine: &mut Engine, function: &HostFunction, values: &[Value]) -
         let scope = values.get(position).unwrap_or(&Value::Nil);
         let mismatch = || bad_argument(function, position, &crate::Mismatch::expected("UTF-8 string", scope));
         needs.scope = Some(scope.as_str().ok_or_else(mismatch)?);
-        gate_of(engine).check_grant(needs).map_err(|error| refused(engine, needs, error))?;
+        gate_of(engine).check_grant(|| needs).map_err(|error| refused(engine, needs, error))?;
     }
     if gate_of(engine).is_recording() {
         let names = function.signature.parameters.iter().map(|parameter| &*parameter.name);

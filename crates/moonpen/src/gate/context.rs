@@ -12,7 +12,7 @@ use super::outer::Outer;
 use super::{Gate, Needs, gate_of};
 use crate::call::{Call, calls_in};
 use crate::code::ErrorCode;
-use crate::convert::FromValues;
+use crate::convert::{FromValues, Function, IntoValues};
 use crate::error::Error;
 use crate::failure::stop_error;
 
@@ -114,7 +114,7 @@ impl Context<'_> {
     pub fn require_scope(&mut self, scope: &str) -> Result<(), Error> {
         let Some(function) = Outer::of(self.function).as_function() else { return Ok(()) };
         let needs = Needs { scope: Some(scope), ..function.needs() };
-        self.gate().check_grant(needs).map_err(|error| refused(&mut self.engine, needs, error))
+        self.gate().check_grant(|| needs).map_err(|error| refused(&mut self.engine, needs, error))
     }
 
     pub(super) fn weigh(&mut self, object: &Object) {
@@ -150,6 +150,15 @@ impl Context<'_> {
         gate.callbacks -= 1;
         (gate.later, gate.pending) = own;
         self.engine.halted().map_or(result, |stop| Err(self.halt(stop)))
+    }
+
+    /// Calls a script's function.
+    pub fn invoke<R: FromValues>(
+        &mut self,
+        function: &Function,
+        arguments: impl IntoValues,
+    ) -> Result<R, Error> {
+        self.perform(Call::function(function).with(arguments)?)
     }
 
     calls_in!();

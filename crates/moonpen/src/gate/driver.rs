@@ -79,12 +79,21 @@ impl Run {
         self.tour.is_some()
     }
 
+    /// Whether it holds nothing of any call.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.levels.is_empty() && self.tour.is_none() && self.spent.is_none() && self.exit_status.is_none()
+    }
+
     pub fn start(&mut self, request: Request) {
+        self.take_over(moonpen_vm::Call::new(request));
+    }
+
+    #[inline]
+    pub fn take_over(&mut self, call: moonpen_vm::Call) {
         self.exit_status = None;
-        self.levels.push(Level {
-            seat: None,
-            task: Task::Script(moonpen_vm::Call::new(request), None, Arrival::Nothing),
-        });
+        self.levels.reserve_exact(1);
+        self.levels.push(Level { seat: None, task: Task::Script(call, None, Arrival::Nothing) });
     }
 
     /// Drops all that it holds, the innermost first.

@@ -70,9 +70,9 @@ pub struct HostFunction {
     pub(super) body: Body,
 }
 
-#[inline]
+#[inline(always)]
 fn give(results: HostResult<impl IntoValues>, values: &mut Vec<Value>) -> Result<(), Failure> {
-    values.clear();
+    Value::clear_all(values);
     results.and_then(|results| Ok(results.into_values(values)?)).map_err(Failure::Host)
 }
 

@@ -17,9 +17,13 @@ pub(crate) trait Leases: Send {
 
 impl Context<'_> {
     /// The run can pause while arguments are copied out, and lose the lease that it was admitted with.
-    #[inline]
+    #[inline(always)]
     pub(super) fn confirm_lease(&mut self, function: &HostFunction) -> Result<(), Error> {
-        let Some(resource) = &function.signature.lease else { return Ok(()) };
+        function.signature.lease.as_ref().map_or(Ok(()), |resource| self.acquire(function, resource))
+    }
+
+    #[inline(never)]
+    fn acquire(&mut self, function: &HostFunction, resource: &str) -> Result<(), Error> {
         let held = self.gate().leases.as_mut().map_or(Ok(()), |leases| leases.get_mut().acquire(resource));
         held.map_err(|error| refused(&mut self.engine, function.needs(), error))
     }

@@ -55,7 +55,7 @@ use family::Family;
 pub use function::{HostFunction, HostResult};
 pub(crate) use leasing::Leases;
 use moonpen_compiler::Program;
-use moonpen_vm::{Engine, Host, HostValue, Lookup, Stream, Value};
+use moonpen_vm::{Budgets, Engine, Host, HostValue, Lookup, Stream, Target, Value};
 pub use object::{Cloned, Object};
 pub(crate) use recipe::{Recipe, engine_for, install, renew};
 pub use registry::{Registry, RegistryBuilder};
@@ -124,7 +124,7 @@ pub(crate) struct Gate {
     family: Option<Box<Family>>,
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn gate_of<'a>(engine: &'a mut Engine) -> &'a mut Gate {
     engine.host().expect("every engine is made with a gate")
 }
@@ -153,24 +153,46 @@ impl Gate {
         self.recipe.provenance.as_ref().map_or(Ok(()), |provenance| provenance.admit(&grant.to_string()))
     }
 
+    /// Forgets the last call, and gives the budgets of the next.
+    #[inline(always)]
+    pub fn begin_call(&mut self, target: &Target) -> Budgets {
+        (self.calls, self.actions, self.stop) = (0, 0, None);
+        if self.hidden.is_some() {
+            self.hidden = None;
+        }
+        if self.captured.len() > self.recipe.limits.output {
+            self.captured = Vec::new();
+        }
+        self.audit.start(target);
+        self.recipe.limits.budgets()
+    }
+
+    /// Whether a call that asks it for nothing leaves it with nothing to do, before or after.
+    #[inline(always)]
+    pub fn is_quiet(&self) -> bool {
+        self.termination.is_none() && self.changes.is_none() && !self.audit.is_on() && self.files.is_idle()
+    }
+
     pub fn live_grants(&self) -> impl Iterator<Item = &Arc<Grant>> {
         self.grants.iter().filter(|grant| grant.is_live())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn holds(&self, capability: &str, scope: Option<&str>) -> bool {
         self.grants.iter().any(|grant| grant.covers(capability, scope))
     }
 
-    /// The checks that come before any argument leaves. The caller records a refusal, as it knows the line.
-    #[inline]
-    fn check(&mut self, needs: Needs) -> Result<(), Error> {
+    /// The checks that come before any argument leaves. The caller records a refusal, as it knows the line. Only a
+    /// refusal has all the needs written out.
+    #[inline(always)]
+    fn check<'a>(&mut self, needs: impl Fn() -> Needs<'a>) -> Result<(), Error> {
         self.calls += 1;
-        self.check_grant(needs)?;
+        self.check_grant(&needs)?;
+        let needs = needs();
         self.actions = self.actions.saturating_add(needs.actions);
         if let Some(most) = self.recipe.limits.actions.filter(|&most| self.actions > most) {
             self.actions -= needs.actions;
-            return Err(Error::over_limit(Budget::Actions, format!("exceeded the actions budget of {most}")));
+            return Err(out_of_actions(most));
         }
         match (needs.lease, &mut self.leases) {
             (Some(resource), Some(leases)) => leases.get_mut().acquire(resource),
@@ -178,10 +200,12 @@ impl Gate {
         }
     }
 
-    #[inline]
-    fn check_grant(&self, needs: Needs) -> Result<(), Error> {
-        match needs.capability {
-            Some(capability) if !self.holds(capability, needs.scope) => Err(not_granted(needs, capability)),
+    #[inline(always)]
+    fn check_grant<'a>(&self, needs: impl Fn() -> Needs<'a>) -> Result<(), Error> {
+        match needs().capability {
+            Some(capability) if !self.holds(capability, needs().scope) => {
+                Err(not_granted(needs(), capability))
+            }
             _ => Ok(()),
         }
     }
@@ -189,7 +213,7 @@ impl Gate {
     /// Checks and records a call of a library function that reaches outside.
     pub fn admit(&mut self, line: &Line, needs: Needs, arguments: &[Value]) -> Result<(), Error> {
         let Needs { function, capability, scope, .. } = needs;
-        self.check(needs).inspect_err(|error| self.refuse(line, needs, error))?;
+        self.check(|| needs).inspect_err(|error| self.refuse(line, needs, error))?;
         if self.is_recording() {
             self.record(line, Event::Call { function, capability, scope, parameters: &[], arguments });
         }
@@ -215,6 +239,11 @@ impl Gate {
             activity.record(place, event);
         }
     }
+}
+
+#[cold]
+fn out_of_actions(most: u64) -> Error {
+    Error::over_limit(Budget::Actions, format!("exceeded the actions budget of {most}"))
 }
 
 #[cold]

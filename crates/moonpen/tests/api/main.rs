@@ -1,6 +1,7 @@
 //! The public library, as a host uses it.
 
 mod activity;
+mod brief_calls;
 mod calls;
 mod capabilities;
 mod check;

@@ -50,11 +50,13 @@ impl Table {
     }
 
     /// The values for the keys from 1 up.
+    #[inline]
     pub fn items(&self) -> &[Value] {
         &self.0.items
     }
 
     /// All other keys, with their values.
+    #[inline]
     pub fn entries(&self) -> &[(Value, Value)] {
         &self.0.entries
     }
@@ -73,6 +75,7 @@ impl Table {
     }
 
     /// Counts through the items, and then through each entry's key and value.
+    #[inline]
     pub(crate) fn part(&self, index: usize) -> Option<&Value> {
         let Some(index) = index.checked_sub(self.items().len()) else { return Some(&self.items()[index]) };
         self.entries().get(index / 2).map(|(key, value)| if index % 2 == 0 { key } else { value })
@@ -84,13 +87,17 @@ impl Contents {
         Table(Arc::new(self))
     }
 
-    /// Empties it, and drops all but its tables.
-    fn hand_over(&mut self, tables: &mut Vec<Table>) {
-        let entries = mem::take(&mut self.entries).into_iter().flat_map(<[Value; 2]>::from);
-        for value in mem::take(&mut self.items).into_iter().chain(entries) {
-            if let Value::Table(table) = value {
-                tables.push(table);
+    /// Takes its tables out.
+    fn hand_over(&mut self, tables: &mut Vec<Value>) {
+        let mut take = |value: &mut Value| {
+            if matches!(value, Value::Table(_)) {
+                tables.push(mem::take(value));
             }
+        };
+        self.items.iter_mut().for_each(&mut take);
+        for (key, value) in &mut self.entries {
+            take(key);
+            take(value);
         }
     }
 }
@@ -99,7 +106,7 @@ impl Drop for Contents {
     fn drop(&mut self) {
         let mut tables = Vec::new();
         self.hand_over(&mut tables);
-        while let Some(table) = tables.pop() {
+        while let Some(Value::Table(table)) = tables.pop() {
             if let Some(mut contents) = Arc::into_inner(table.0) {
                 contents.hand_over(&mut tables);
             }

@@ -67,17 +67,37 @@ impl Value {
         !matches!(self, Value::Nil | Value::Boolean(false))
     }
 
+    /// Whether it owns nothing.
+    #[inline(always)]
+    pub(crate) fn is_scalar(&self) -> bool {
+        matches!(self, Value::Nil | Value::Boolean(_) | Value::Integer(_) | Value::Float(_))
+    }
+
+    /// Empties a list, with no call of a destructor for the values that have nothing to free.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn clear_all(values: &mut Vec<Value>) {
+        while let Some(scalar) = values.pop_if(|value| value.is_scalar()) {
+            std::mem::forget(scalar);
+        }
+        if !values.is_empty() {
+            values.clear();
+        }
+    }
+
     /// The text of a string that is UTF-8.
     pub fn as_str(&self) -> Option<&str> {
         str::from_utf8(self.as_bytes()?).ok()
     }
 
     /// The bytes of a string.
+    #[inline]
     pub fn as_bytes(&self) -> Option<&[u8]> {
         if let Value::String(bytes) = self { Some(bytes) } else { None }
     }
 
     /// The table, if it is one.
+    #[inline]
     pub fn as_table(&self) -> Option<&Table> {
         if let Value::Table(table) = self { Some(table) } else { None }
     }

@@ -24,6 +24,7 @@ impl Heap {
     }
 
     /// Notes that the finalizers there are so far belong to earlier calls.
+    #[inline]
     pub fn inherit_finalizers(&mut self) {
         self.inherited = self.finalizable.len();
     }

@@ -15,6 +15,7 @@ mod code;
 mod collector;
 mod entries;
 mod finalizers;
+mod folding;
 pub mod forms;
 mod hash;
 mod interner;
@@ -31,6 +32,7 @@ mod value;
 
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
 
 use rand_xoshiro::Xoshiro256StarStar;
 use rand_xoshiro::rand_core::SeedableRng;
@@ -38,6 +40,8 @@ use rand_xoshiro::rand_core::SeedableRng;
 pub use closure::{Closure, Coroutine};
 pub use code::{Code, Pc};
 pub use collector::{Collection, Roots, Tracer};
+pub use folding::Folded;
+use folding::Original;
 use interner::Interner;
 pub use interner::Interning;
 pub use items::Items;
@@ -91,6 +95,7 @@ pub struct Heap {
     inherited: usize,
     /// Those found unreachable, in the order in which their finalizers run.
     doomed: VecDeque<Table>,
+    original: Option<Arc<Original>>,
 }
 
 impl Heap {
@@ -112,6 +117,7 @@ impl Heap {
             finalizable: Vec::new(),
             inherited: 0,
             doomed: VecDeque::new(),
+            original: None,
         };
         heap.hold(heap.strings.bytes());
         names::install(&mut heap);
@@ -132,6 +138,7 @@ impl Heap {
             random: Xoshiro256StarStar::seed_from_u64(seed),
             finalizable: self.finalizable.clone(),
             doomed: self.doomed.clone(),
+            original: self.original.clone(),
             ..*self
         };
         heap.place_end();

@@ -117,6 +117,7 @@ impl Heap {
     }
 
     /// The bytes in use, garbage included.
+    #[inline]
     pub fn used(&self) -> usize {
         self.top + self.pacing.outside
     }
@@ -127,6 +128,7 @@ impl Heap {
     }
 
     /// The most that has been in use.
+    #[inline]
     pub fn peak(&self) -> usize {
         self.pacing.peak.max(self.used())
     }

@@ -80,6 +80,11 @@ impl Table {
     }
 
     #[inline(always)]
+    pub fn entry_count(self, space: &Space) -> usize {
+        self.entries(space).count()
+    }
+
+    #[inline(always)]
     pub(super) fn entries(self, space: &Space) -> Entries {
         let header = self.header(space);
         Entries { start: read32(header, ENTRIES), used: read32(header, USED), shape: Shape(header[SHAPE]) }

@@ -5,13 +5,13 @@ use moonpen_compiler::{OPEN, Op};
 use super::interpreter::quick;
 use super::thread::{Frame, Then, WINDOW};
 use super::{Done, Fault, Machine};
-use crate::heap::{Closure, Pc, Value, known};
+use crate::heap::{Closure, Pc, Value, block_mut, known};
 
 /// How many `__call`, `__index` or `__newindex` values one operation follows before it takes them for a loop.
 pub(super) const MAX_CHAIN: usize = 2000;
 
 /// What a library function costs before it has done anything.
-const NATIVE_COST: usize = 4;
+pub(super) const NATIVE_COST: usize = 4;
 
 impl Machine {
     /// Pushes a frame for the value at `slot`, with the values up to the top as arguments. Nothing runs yet.
@@ -49,7 +49,7 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn enter_native(&mut self, id: u32, slot: usize, then: Then) -> Result<(), Fault> {
+    pub(super) fn enter_native(&mut self, id: u32, slot: usize, then: Then) -> Result<(), Fault> {
         if self.thread.frames.len() == self.thread.frames.capacity() {
             self.reserve_frame(slot + 1)?;
         }
@@ -255,6 +255,18 @@ impl Machine {
             Then::Branch { expected } => {
                 self.thread.frames.pop();
                 self.branch(result.is_true() == expected);
+            }
+            Then::Forward
+                if let [.., caller, _] = self.thread.frames[..]
+                    && caller.has(Frame::TRACES) =>
+            {
+                // The host's protected call, whose results go where it was.
+                let slot = caller.base as usize - 1;
+                self.thread.frames.truncate(self.thread.frames.len() - 2);
+                self.thread.protectors.pop();
+                *block_mut(&mut self.thread.stack, slot) = [true.into(), result];
+                self.thread.top = slot + 2;
+                self.charge(2);
             }
             _ => self.return_values(self.base + usize::from(register), 1),
         }

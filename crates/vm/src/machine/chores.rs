@@ -212,6 +212,7 @@ impl Machine {
     /// Collects for one slice of the host's idle time, if that is worth it, and returns whether nothing is left to
     /// do. No call pays for it, but a paused one is held to its verdict.
     pub fn collect_idly(&mut self, slice: Slice) -> bool {
+        self.drop_idle_root();
         // A collection would undo any other chore, which might then never get done.
         if self.chore.is_none() && self.heap.is_worth_collecting() {
             self.start_collection(0, false);

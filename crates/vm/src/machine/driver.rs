@@ -28,8 +28,9 @@ impl Machine {
     /// Abandons any call that has not ended.
     pub fn clear(&mut self) {
         self.stress.iter_mut().for_each(Stress::start_call);
+        self.remains.clear();
         self.trace = Trace::default();
-        (self.must_reset, self.has_failed) = (true, false);
+        (self.must_reset, self.has_failed, self.has_idle_root) = (true, false, false);
         self.chore.take_if(|chore| !matches!(chore, Chore::Collect(_)));
         if let Some(Chore::Collect(collecting)) = &mut self.chore {
             collecting.disown();
@@ -60,7 +61,12 @@ impl Machine {
     /// Ends the run from outside.
     pub fn stop_run(&mut self, stop: Stop) {
         (self.stop, self.is_halted, self.was_stopped) = (stop, self.open_steps > 0, true);
-        if !self.is_halted && !self.is_collecting() && !self.must_reset {
+        if self.is_halted || self.must_reset {
+            return;
+        }
+        let thread = if self.is_collecting() { &mut self.threads[self.current] } else { &mut self.thread };
+        self.remains.extend(thread.suspensions.iter_mut().filter_map(|suspension| suspension.task.take()));
+        if !self.is_collecting() {
             self.trace = self.trace_at_rest();
             self.reset();
             self.must_reset = true;
@@ -109,6 +115,7 @@ impl Machine {
         }
         self.resize_thread(|thread| thread.stack = Vec::new());
         self.heap.free_spare();
+        self.heap.become_original();
         Ok(())
     }
 
@@ -123,20 +130,26 @@ impl Machine {
                 return Progress::Finished;
             }
             let frame = self.thread.frame();
-            let mut stepped = if frame.has(Frame::NATIVE) {
+            let stepped = if frame.has(Frame::NATIVE) {
                 self.run_native(frame, (frame.function == Intrinsic::Root as u32).then_some(&mut *root))
             } else if self.finalizers_due {
                 self.interrupt_for_finalizers()
             } else {
                 self.interpret()
             };
-            while stepped == Err(Fault::Raised) {
-                stepped = self.unwind();
-            }
-            if stepped == Err(Fault::Stopped) {
+            if self.unwind_fully(stepped) == Err(Fault::Stopped) {
                 return Progress::Stopped(self.stop);
             }
         }
+    }
+
+    /// Takes any error that a step has raised to where the next step can deal with it.
+    #[inline]
+    pub(super) fn unwind_fully(&mut self, mut stepped: Result<(), Fault>) -> Result<(), Fault> {
+        while stepped == Err(Fault::Raised) {
+            stepped = self.unwind();
+        }
+        stepped
     }
 
     /// Sees to the meter and does all chores, unless the run must pause, wait or stop first.
@@ -190,8 +203,10 @@ impl Machine {
         self.heap.hold(self.file_buffers);
     }
 
-    fn push_root(&mut self) {
-        self.enter_intrinsic(Intrinsic::Root, &[], Then::Discard)
+    pub(super) fn push_root(&mut self) {
+        let slot = self.thread.top;
+        self.push(Intrinsic::Root);
+        self.enter_native(Intrinsic::Root as u32, slot, Then::Discard)
             .expect("the host has asked whether there is room");
         self.arguments = 0;
         self.add_suspension();

@@ -27,13 +27,17 @@ pub enum Reply {
     Later,
 }
 
+pub type Answer = fn(&mut Engine, &HostValue, Access, &mut Vec<Value>) -> Reply;
+
 /// The host's side of an access, in the order in which it is asked.
 pub struct Gateway {
-    /// Decides, before any argument has been copied, whether the access may go on, and how its arguments leave.
+    /// Decides, before more than a few plain arguments have been copied, whether the access may go on, and how its arguments leave.
     pub admit: fn(&mut Engine, &HostValue, Access, &mut Vec<Value>) -> Result<Passage, Reply>,
     /// Takes the arguments out of the list, and leaves the results there. Only a binary operator's arguments include
     /// the value itself.
-    pub answer: fn(&mut Engine, &HostValue, Access, &mut Vec<Value>) -> Reply,
+    pub answer: Answer,
+    /// Both of those, for an access that has only such arguments.
+    pub admit_and_answer: Answer,
     /// Says what a value that is about to enter is to be instead, unless that is itself. [`Reply::Return`] with no
     /// value blocks it, and an error must be one of the host's making. What is in a table is asked about in turn.
     pub screen: fn(&mut Engine, &Value, Origin, &mut Vec<Value>) -> Option<Reply>,

@@ -10,6 +10,7 @@
 //!   a table rebuilt) asks for a chore before any side effect, and is run again afterwards.
 
 mod arguments;
+mod brief;
 mod calls;
 mod chores;
 mod comparison;
@@ -31,6 +32,7 @@ mod native;
 mod operators;
 mod proxies;
 mod registry;
+mod resting;
 mod roots;
 mod shortcut;
 mod side_table;
@@ -47,7 +49,7 @@ pub use coroutines::Delivery;
 pub use driver::Progress;
 pub use errors::excerpt;
 use gateway::Orders;
-pub use gateway::{Engine, Gateway, Reply};
+pub use gateway::{Answer, Engine, Gateway, Reply};
 use handles::Handles;
 pub use intrinsics::{INTRINSICS, Intrinsic};
 pub use levels::{Callee, Level, Trace};
@@ -58,7 +60,7 @@ use proxies::Proxies;
 pub(crate) use shortcut::shortcut;
 pub use shortcut::{MOST_RESULTS, Output, Results, Shortcut, integer_or};
 use side_table::SideTable;
-pub use simple::plain;
+pub use simple::{FEW, copying_cost, is_simple, plain, plain_bytes};
 use stress::Stress;
 pub use text::Text;
 pub use thread::Status;
@@ -116,6 +118,9 @@ pub struct Machine {
     callout: Option<(usize, Then)>,
     /// The task that it goes on as.
     successor: Option<Box<dyn Task>>,
+    /// The tasks of a run that was stopped. One may hold a large value half copied, and dropping that would make the
+    /// stop late.
+    remains: Vec<Box<dyn Task>>,
     /// The result of the call that it waited for.
     answer: Option<Value>,
     /// The value being raised.
@@ -135,6 +140,8 @@ pub struct Machine {
     must_reset: bool,
     /// The next root task needs its frame.
     must_enter: bool,
+    /// A brief call has left the root task's frame standing, for the next.
+    has_idle_root: bool,
     /// The innermost root task has returned.
     has_returned: bool,
     /// How many steps have called back into the machine and not ended.
@@ -146,6 +153,7 @@ pub struct Machine {
     /// `trace` tells where an error was raised that reached the host.
     has_failed: bool,
     stress: Option<Stress>,
+    folded: Option<Box<resting::Folded>>,
 }
 
 impl Machine {
@@ -192,6 +200,7 @@ impl Machine {
             arguments: 0,
             callout: None,
             successor: None,
+            remains: Vec::new(),
             answer: None,
             error: Value::NIL,
             skips_handler: false,
@@ -204,12 +213,14 @@ impl Machine {
             is_finalizing: false,
             must_reset: false,
             must_enter: false,
+            has_idle_root: false,
             has_returned: false,
             open_steps: 0,
             is_halted: false,
             was_stopped: false,
             has_failed: false,
             stress: stress.map(Stress::new),
+            folded: None,
         }
     }
 
@@ -230,9 +241,11 @@ impl Machine {
             proxies: self.proxies.clone(),
             orders: Orders::default(),
             successor: None,
+            remains: Vec::new(),
             trace: Trace::default(),
             chore: None,
             stress: self.stress.clone(),
+            folded: None,
             ..*self
         }
     }

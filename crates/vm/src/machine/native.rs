@@ -218,6 +218,7 @@ impl Machine {
     #[inline(always)]
     pub(super) fn start_native(&mut self, id: u32, base: usize) -> Outcome {
         (self.base, self.arguments) = (base, self.thread.top - base);
+        self.meter.start_clock();
         (self.natives[id as usize].run)(self)
     }
 
@@ -249,6 +250,7 @@ impl Machine {
         }
         // A stop may have come in a call that the host made meanwhile, and then the stacks are not this task's.
         if matches!(outcome, Err(Fault::Stopped)) {
+            self.remains.extend(own);
             return Err(Fault::Stopped);
         }
         self.thread.suspensions.pop();

@@ -155,6 +155,12 @@ impl Machine {
         self.thread.top - self.base
     }
 
+    /// The running library function's values from `position` on.
+    #[inline(always)]
+    pub fn slots_from(&self, position: usize) -> &[Value] {
+        self.thread.stack.get(self.base + position - 1..self.thread.top).unwrap_or_default()
+    }
+
     /// Drops values, or pushes a few nils, until there are `height`.
     #[inline]
     pub fn set_height(&mut self, height: usize) {

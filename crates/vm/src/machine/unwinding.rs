@@ -8,6 +8,7 @@ use crate::heap::{Pc, Value, known};
 
 impl Machine {
     /// Makes the frame on top catch errors. `flags` say what else it does.
+    #[inline]
     pub(super) fn start_protecting(&mut self, flags: u8) {
         self.thread.frame_mut().set(Frame::PROTECTS | flags);
         self.thread.protectors.push(self.thread.frames.len() as u32);

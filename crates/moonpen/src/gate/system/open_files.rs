@@ -63,6 +63,12 @@ impl OpenFiles {
         self.loss = self.loss.take().or(loss);
     }
 
+    /// Whether it has nothing to write out, and nothing to tell.
+    #[inline]
+    pub fn is_idle(&self) -> bool {
+        self.files.is_empty() && self.loss.is_none()
+    }
+
     pub fn close_all(&mut self) {
         self.flush_all();
         self.files.clear();

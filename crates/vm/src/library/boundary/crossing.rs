@@ -6,8 +6,8 @@ use std::mem;
 use super::export::Export;
 use super::import::{Import, Refusal};
 use super::proxy::{place_of, proxy};
-use crate::data::{self, Access, HostError, Origin, Passage};
-use crate::machine::{Done, Engine, Fault, Machine, Outcome, Reply, Task};
+use crate::data::{self, Access, HostError, HostValue, Origin, Passage};
+use crate::machine::{Answer, Done, Engine, Fault, Machine, Outcome, Reply, Task};
 use crate::meter::Stop;
 
 /// What an access costs before any value has moved.
@@ -57,16 +57,51 @@ pub(super) fn hosted(vm: &mut Machine) -> Outcome {
 pub(super) fn cross(vm: &mut Machine, place: u32, access: Access, first: usize) -> Outcome {
     vm.charge(COST);
     let (mut values, gateway) = (mem::take(&mut vm.crossing), vm.gateway);
-    let admitted =
-        vm.with_proxied(place, |vm, callee| (gateway.admit)(&mut Engine(vm), callee, access, &mut values));
-    let stage = match admitted {
-        Ok(passage) => match Export::few(vm, first, &mut values) {
-            None => Stage::Asking,
-            Some(next) => Stage::exporting(vm, next, passage, mem::take(&mut values)),
+    let asked = vm.with_proxied(
+        place,
+        #[inline(always)]
+        |vm, callee| {
+            // Copying these has no effect that a refusal would have to undo.
+            let Some(next) = vm.copy_few(first, &mut values) else {
+                return Ok(ask(vm, gateway.admit_and_answer, callee, access, &mut values));
+            };
+            (gateway.admit)(&mut Engine(vm), callee, access, &mut values)
+                .map_or_else(Ok, |passage| Err((next, passage)))
         },
-        Err(reply) => Stage::Replied(reply, Origin::default()),
+    );
+    let stage = match asked {
+        Ok(reply) => match Stage::after(vm, reply, Origin::default(), &values)? {
+            Some(stage) => stage,
+            None => return Ok(finish(vm, values)),
+        },
+        Err((next, passage)) => Stage::exporting(vm, next, passage, mem::take(&mut values)),
     };
-    vm.start(Crossing { place, access, values, stage })
+    Crossing { place, access, values, stage }.start(vm)
+}
+
+#[inline(always)]
+fn ask(
+    vm: &mut Machine,
+    answer: Answer,
+    callee: &HostValue,
+    access: Access,
+    values: &mut Vec<data::Value>,
+) -> Reply {
+    let reply = answer(&mut Engine(vm), callee, access, values);
+    vm.meter.mind_the_host();
+    reply
+}
+
+/// The values are on the stack, as the results.
+#[inline(always)]
+fn finish(vm: &mut Machine, mut values: Vec<data::Value>) -> Done {
+    let count = values.len();
+    if values.capacity() <= LONGEST_KEPT && vm.crossing.capacity() == 0 {
+        data::Value::clear_all(&mut values);
+        // It owns nothing, so dropping it would be a call in vain.
+        mem::forget(mem::replace(&mut vm.crossing, values));
+    }
+    Done::Values(count as u32)
 }
 
 #[derive(Clone)]
@@ -79,6 +114,30 @@ enum Stage {
 }
 
 impl Stage {
+    /// What follows the host's reply, unless its values are on the stack already.
+    #[inline(always)]
+    fn after(
+        vm: &mut Machine,
+        reply: Reply,
+        origin: Origin,
+        values: &[data::Value],
+    ) -> Result<Option<Stage>, Fault> {
+        Ok(match reply {
+            _ if vm.is_halted() => return Err(Fault::Stopped),
+            Reply::Return | Reply::Pair => {
+                Import::few(vm, values, origin).map(|done| Stage::importing(origin, done, reply))
+            }
+            Reply::Raise => Some(Stage::importing(origin, 0, reply)),
+            Reply::Stop => return Err(vm.halt(Stop::Host)),
+            Reply::Later => Some(Stage::Waiting),
+        })
+    }
+
+    #[cold]
+    fn importing(origin: Origin, done: usize, reply: Reply) -> Stage {
+        Stage::Importing { import: Box::new(Import::from(origin)), done, reply }
+    }
+
     #[cold]
     fn exporting(vm: &Machine, next: usize, passage: Passage, so_far: Vec<data::Value>) -> Stage {
         Stage::Exporting(Box::new(Export::continuing(vm, next, passage, so_far)))
@@ -95,57 +154,35 @@ struct Crossing {
 }
 
 impl Task for Crossing {
-    #[inline(always)]
     fn step(&mut self, vm: &mut Machine) -> Outcome {
         loop {
             let (reply, origin) = match self.stage {
-                Stage::Asking => (self.ask(vm), Origin::default()),
+                Stage::Asking => {
+                    let ask = |vm: &mut Machine, callee: &_| {
+                        ask(vm, vm.gateway.answer, callee, self.access, &mut self.values)
+                    };
+                    (vm.with_proxied(self.place, ask), Origin::default())
+                }
                 Stage::Replied(reply, origin) => (reply, origin),
                 _ => match self.step_slowly(vm)? {
                     Some(done) => return Ok(done),
                     None => continue,
                 },
             };
-            if vm.is_halted() {
-                return Err(Fault::Stopped);
+            match Stage::after(vm, reply, origin, &self.values)? {
+                Some(stage) => self.stage = stage,
+                None => return Ok(finish(vm, mem::take(&mut self.values))),
             }
-            let importing = |done| Stage::Importing { import: Box::new(Import::from(origin)), done, reply };
-            self.stage = match reply {
-                Reply::Return | Reply::Pair => match Import::few(vm, &self.values, origin) {
-                    None => return Ok(self.finish(vm)),
-                    Some(done) => importing(done),
-                },
-                Reply::Raise => importing(0),
-                Reply::Stop => return Err(vm.halt(Stop::Host)),
-                Reply::Later => Stage::Waiting,
-            };
         }
     }
 }
 
 impl Crossing {
-    #[inline(always)]
-    fn ask(&mut self, vm: &mut Machine) -> Reply {
-        let answer = vm.gateway.answer;
-        let reply = vm.with_proxied(self.place, |vm, callee| {
-            answer(&mut Engine(vm), callee, self.access, &mut self.values)
-        });
-        vm.meter.mind_the_host();
-        reply
-    }
-
-    /// The results are on the stack.
-    #[inline(always)]
-    fn finish(&mut self, vm: &mut Machine) -> Done {
-        let count = self.values.len();
-        if self.values.capacity() <= LONGEST_KEPT {
-            self.values.clear();
-            vm.crossing = mem::take(&mut self.values);
-        }
-        Done::Values(count as u32)
-    }
-
     #[inline(never)]
+    fn start(self, vm: &mut Machine) -> Outcome {
+        vm.start(self)
+    }
+
     fn step_slowly(&mut self, vm: &mut Machine) -> Result<Option<Done>, Fault> {
         match &mut self.stage {
             Stage::Exporting(export) => match export.step(vm)? {
@@ -175,7 +212,7 @@ impl Crossing {
                     Err(Refusal::Denied(error)) => self.raise(*error),
                 },
                 None if *reply == Reply::Raise => return Err(vm.raise(vm.slot(vm.height()))),
-                None => return Ok(Some(self.finish(vm))),
+                None => return Ok(Some(finish(vm, mem::take(&mut self.values)))),
             },
             Stage::Asking | Stage::Replied(..) => {}
         }

@@ -10,7 +10,7 @@ use crate::data::{Contents, Handle, Passage, Value};
 use crate::heap::{self, Next, SMALL, Str};
 use crate::library::host_error::read_host_error;
 use crate::library::json::{is_json_array, is_json_null};
-use crate::machine::{Fault, Machine, plain};
+use crate::machine::{FEW, Fault, Machine, copying_cost, plain, plain_bytes};
 use crate::meter::{Budget, Stop};
 
 /// How deeply the tables that a script returns may nest, so that a host can walk them recursively.
@@ -25,8 +25,8 @@ const VALUE_MEMORY: usize = 24;
 const STRING_MEMORY: usize = 16;
 const TABLE_MEMORY: usize = 96;
 
-/// So many values are moved without a task.
-pub(super) const FEW: usize = 16;
+/// Copies are counted as memory whenever they come to this many bytes, and at the end.
+const UNBOOKED: usize = 1024;
 
 /// What a table's copy is waiting for.
 #[derive(Clone)]
@@ -52,7 +52,7 @@ struct Open {
 pub struct Export {
     slots: std::ops::Range<usize>,
     passage: Passage,
-    is_output: bool,
+    account: Account,
     results: Vec<Value>,
     open: Vec<Open>,
     /// Whether the value on top of the stack is the next to be copied.
@@ -64,27 +64,30 @@ pub struct Export {
 impl Export {
     /// Starts on the values from `position` to the top.
     pub fn new(vm: &Machine, position: usize, passage: Passage, is_output: bool) -> Export {
-        Export { is_output, ..Export::continuing(vm, position, passage, Vec::new()) }
+        Export {
+            account: Account { is_output, unbooked: 0 },
+            ..Export::continuing(vm, position, passage, Vec::new())
+        }
     }
 
-    /// Goes on where [`Export::few`] left off.
+    /// Goes on where [`Machine::copy_few`] left off.
     pub(super) fn continuing(vm: &Machine, position: usize, passage: Passage, results: Vec<Value>) -> Export {
         let (slots, open) = (position..vm.height() + 1, Vec::new());
-        Export { slots, passage, is_output: false, results, open, has_next: false, bytes: None }
+        Export { slots, passage, account: Account::default(), results, open, has_next: false, bytes: None }
     }
 
-    /// Adds the values from `position` on to `results` while they are few and plain, and gives the position of the
-    /// first one that is left.
+    /// Adds all the values from `position` on to `results` if they are few and plain, and within the output budget.
     #[inline(always)]
-    pub(super) fn few(vm: &mut Machine, position: usize, results: &mut Vec<Value>) -> Option<usize> {
-        for position in position..vm.height() + 1 {
-            let Some(value) = plain(&vm.heap, vm.slot(position)).filter(|_| position <= FEW) else {
-                return Some(position);
-            };
-            vm.charge(value.as_bytes().map_or(1, |bytes| 12 + bytes.len() / 8));
-            results.push(value);
+    pub fn all_plain(vm: &mut Machine, position: usize, is_output: bool, results: &mut Vec<Value>) -> bool {
+        let (values, mut output) = (vm.slots_from(position), 0);
+        if values.len() > FEW {
+            return false;
         }
-        None
+        for &value in values {
+            let Some(bytes) = plain_bytes(&vm.heap, value) else { return false };
+            output += VALUE_OUTPUT + bytes;
+        }
+        (!is_output || vm.meter.admit_output(output)) && vm.copy_few(position, results).is_none()
     }
 
     pub fn step(&mut self, vm: &mut Machine) -> Result<Result<Vec<Value>, String>, Fault> {
@@ -95,11 +98,12 @@ impl Export {
             } else if self.has_next {
                 self.copy_next(vm)?;
             } else if !self.open.is_empty() {
-                self.advance(vm);
+                self.advance(vm)?;
             } else if let Some(slot) = self.slots.next() {
                 vm.push(vm.slot(slot));
                 self.has_next = true;
             } else {
+                vm.hold(mem::take(&mut self.account.unbooked));
                 return Ok(Ok(mem::take(&mut self.results)));
             }
         }
@@ -107,18 +111,19 @@ impl Export {
 
     fn copy_next(&mut self, vm: &mut Machine) -> Result<(), Fault> {
         let value = vm.slot(vm.height());
-        if let Some(string) = value.as_string() {
+        if let Some(copy) = self.account.copy_plain(vm, value)? {
+            self.deliver(vm, copy);
+            return Ok(());
+        } else if let Some(string) = value.as_string() {
             return self.copy_piece(vm, string);
         }
-        admit(vm, self.is_output, VALUE_OUTPUT, VALUE_MEMORY)?;
+        self.account.admit(vm, VALUE_OUTPUT, VALUE_MEMORY)?;
         let is_kept = self.open.is_empty() && self.passage.keep.has(self.results.len());
-        let copy = if let Some(copy) = plain(&vm.heap, value) {
-            copy
-        } else if value.as_table().is_some() && !is_kept {
+        let copy = if let Some(table) = value.as_table().filter(|_| !is_kept) {
             vm.charge(self.open.len() / 2);
             match self.open.iter().rev().position(|open| vm.slot(open.slot).is(value)) {
                 Some(levels) => Value::Cycle(levels),
-                None => return self.open_table(vm),
+                None => return self.open_table(vm, table),
             }
         } else if let Some(place) = place_of(vm, value).filter(|_| !self.passage.pins) {
             vm.proxied(place).clone().into()
@@ -126,7 +131,7 @@ impl Export {
             Value::Null
         } else if let Some(error) = read_host_error(vm, value) {
             let bytes = error.message.len() + error.help.as_ref().map_or(0, String::len);
-            admit(vm, self.is_output, error.message.len(), TABLE_MEMORY + 3 * STRING_MEMORY + bytes)?;
+            self.account.admit(vm, error.message.len(), TABLE_MEMORY + 3 * STRING_MEMORY + bytes)?;
             vm.charge(48 + bytes / 8);
             error.into()
         } else {
@@ -139,7 +144,7 @@ impl Export {
     fn copy_piece(&mut self, vm: &mut Machine, string: Str) -> Result<(), Fault> {
         let len = string.len(&vm.heap);
         let Some(bytes) = &mut self.bytes else {
-            admit(vm, self.is_output, VALUE_OUTPUT + len, VALUE_MEMORY + STRING_MEMORY + len)?;
+            self.account.admit(vm, VALUE_OUTPUT + len, VALUE_MEMORY + STRING_MEMORY + len)?;
             self.bytes = Some(Vec::with_capacity(len));
             return Ok(());
         };
@@ -152,37 +157,54 @@ impl Export {
         Ok(())
     }
 
-    fn open_table(&mut self, vm: &mut Machine) -> Result<(), Fault> {
-        admit(vm, self.is_output, TABLE_OUTPUT, TABLE_MEMORY)?;
+    fn open_table(&mut self, vm: &mut Machine, table: heap::Table) -> Result<(), Fault> {
+        self.account.admit(vm, TABLE_OUTPUT, TABLE_MEMORY)?;
         vm.charge(32);
-        let contents = Contents::default();
+        let items = Vec::with_capacity(table.size(&vm.heap).min(FEW));
+        let entries = Vec::with_capacity(table.entry_count(&vm.heap).min(FEW));
+        let contents = Contents { items, entries, is_marked_array: false };
         self.open.push(Open { slot: vm.height(), contents, wanted: Wanted::Item, position: 0 });
         self.has_next = false;
         Ok(())
     }
 
-    /// Pushes the innermost table's next item, or its next value and key, or else closes it.
-    fn advance(&mut self, vm: &mut Machine) {
-        let Some(open) = self.open.last_mut() else { return };
+    /// Copies or pushes the innermost table's next item, or its next value and key, or else closes it.
+    fn advance(&mut self, vm: &mut Machine) -> Result<(), Fault> {
+        let Some(open) = self.open.last_mut() else { return Ok(()) };
         let table = vm.slot(open.slot).as_table().expect("only tables are opened");
         let items = open.contents.items.len();
         vm.charge(4);
         if matches!(open.wanted, Wanted::Item) {
             let item = table.get(&vm.heap, (items as i64 + 1).into());
             if !item.is_nil() {
-                vm.push(item);
-                self.has_next = true;
-                return;
+                match self.account.copy_plain(vm, item)? {
+                    Some(copy) => open.contents.items.push(copy),
+                    None => {
+                        vm.push(item);
+                        self.has_next = true;
+                    }
+                }
+                return Ok(());
             }
             (open.wanted, open.position) = (Wanted::Key, items.min(table.size(&vm.heap)) as u32);
         }
         match table.next(&vm.heap, open.position) {
             Next::Pair(key, value, position) => {
                 open.position = position;
-                if !key.as_integer().is_some_and(|index| (1..=items as i64).contains(&index)) {
+                if key.as_integer().is_some_and(|index| (1..=items as i64).contains(&index)) {
+                    return Ok(());
+                }
+                let Some(key) = self.account.copy_plain(vm, key)? else {
                     vm.push(value);
                     vm.push(key);
                     self.has_next = true;
+                    return Ok(());
+                };
+                if let Some(value) = self.account.copy_plain(vm, value)? {
+                    open.contents.entries.push((key, value));
+                } else {
+                    vm.push(value);
+                    (open.wanted, self.has_next) = (Wanted::ValueOf(key), true);
                 }
             }
             Next::Gap(position) => {
@@ -198,6 +220,7 @@ impl Export {
                 self.deliver(vm, contents.into_table().into());
             }
         }
+        Ok(())
     }
 
     /// Pops the value on top of the stack, and puts its copy where that belongs.
@@ -222,11 +245,34 @@ pub(super) fn pinned(vm: &mut Machine, value: heap::Value) -> Handle {
     vm.handle_on(value, proxied)
 }
 
-fn admit(vm: &mut Machine, is_output: bool, output: usize, memory: usize) -> Result<(), Fault> {
-    if is_output && !vm.meter.admit_output(output) {
-        return Err(vm.halt(Stop::Exceeded(Budget::Output)));
+/// What the copies count against.
+#[derive(Clone, Default)]
+struct Account {
+    is_output: bool,
+    /// Their bytes that have yet to be counted as memory.
+    unbooked: usize,
+}
+
+impl Account {
+    #[inline(always)]
+    fn admit(&mut self, vm: &mut Machine, output: usize, memory: usize) -> Result<(), Fault> {
+        if self.is_output && !vm.meter.admit_output(output) {
+            return Err(vm.halt(Stop::Exceeded(Budget::Output)));
+        }
+        self.unbooked += memory;
+        if self.unbooked >= UNBOOKED {
+            vm.hold(mem::take(&mut self.unbooked));
+        }
+        vm.charge(6);
+        Ok(())
     }
-    vm.hold(memory);
-    vm.charge(6);
-    Ok(())
+
+    #[inline(always)]
+    fn copy_plain(&mut self, vm: &mut Machine, value: heap::Value) -> Result<Option<Value>, Fault> {
+        let Some(copy) = plain(&vm.heap, value) else { return Ok(None) };
+        let (len, overhead) = copy.as_bytes().map_or((0, 0), |bytes| (bytes.len(), STRING_MEMORY));
+        self.admit(vm, VALUE_OUTPUT + len, VALUE_MEMORY + overhead + len)?;
+        vm.charge(copying_cost(&copy));
+        Ok(Some(copy))
+    }
 }

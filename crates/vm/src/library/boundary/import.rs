@@ -2,13 +2,12 @@
 
 use std::mem;
 
-use super::export::FEW;
 use super::proxy::proxy;
 use crate::data::{HostError, Origin, Table, Value};
 use crate::heap;
 use crate::library::host_error::make_host_error;
 use crate::library::json::{json_null, mark_json_array};
-use crate::machine::{Engine, Fault, Machine, Reply};
+use crate::machine::{Engine, FEW, Fault, Machine, Reply, is_simple};
 use crate::meter::Stop;
 
 /// A table is made with room for at most this many values, and grows in steps from there.
@@ -41,6 +40,30 @@ struct Open {
     done: usize,
     /// Its position on the stack.
     slot: usize,
+}
+
+impl Open {
+    /// Stores the next item, or the next field, if it is simple and the table was made with room for it.
+    #[inline(always)]
+    fn store_simple(&mut self, vm: &mut Machine) -> Result<bool, Fault> {
+        let (items, entries) = (self.source.items(), self.source.entries());
+        let (key, value, parts) = match self.done.checked_sub(items.len()) {
+            _ if items.len() + entries.len() > MOST_ROOM => return Ok(false),
+            None if is_simple(&items[self.done]) => (Some((self.done + 1).into()), &items[self.done], 1),
+            Some(index) if index % 2 == 0 => match entries.get(index / 2) {
+                Some((key @ Value::String(_), value)) if is_simple(key) && is_simple(value) => {
+                    (vm.simple(key), value, 2)
+                }
+                _ => return Ok(false),
+            },
+            _ => return Ok(false),
+        };
+        let value = vm.simple(value).unwrap_or_default();
+        vm.raw_set(vm.slot(self.slot).table(), key.unwrap_or_default(), value)?;
+        vm.charge(8);
+        self.done += parts;
+        Ok(true)
+    }
 }
 
 /// The work of importing one value, for a task. The tables that it is filling wait on the stack.
@@ -94,6 +117,13 @@ impl Import {
                     return Ok(Err(refusal));
                 }
                 (open.done, self.is_ready) = (open.done + 1, false);
+            }
+            if let Some(open) = self.open.last_mut()
+                && !vm.screens(self.origin)
+                && matches!(self.screening, Screening::NotAsked)
+                && open.store_simple(vm)?
+            {
+                continue;
             }
             let Some(given) = self.open.last().map_or(Some(value), |open| open.source.part(open.done)) else {
                 self.open.pop();
