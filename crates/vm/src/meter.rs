@@ -237,6 +237,13 @@ impl Meter {
         self.left -= toll as i64;
     }
 
+    /// Charges for long work that is about to begin. If the budget does not cover it, the run stops first, and so
+    /// pays for no more than it had.
+    pub fn charge_ahead(&mut self, fuel: usize) {
+        let left = self.budgets.fuel.map_or(u64::MAX, |most| most.saturating_sub(self.fuel()));
+        self.charge_any((fuel as u64).min(left.saturating_add(1)));
+    }
+
     /// Charges an amount that no step's size bounds.
     #[inline]
     pub fn charge_any(&mut self, fuel: u64) {

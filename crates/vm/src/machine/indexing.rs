@@ -50,10 +50,11 @@ impl Machine {
     #[inline(never)]
     fn intern(&mut self, string: Str) -> Result<(), Fault> {
         let (len, mut interning) = (string.len(&self.heap), Interning::new(string));
-        self.charge(8 + len / 8);
         if len > SMALL {
+            self.meter.charge_ahead(8 + len / 8);
             return Err(self.request(Chore::Intern(interning)));
         }
+        self.charge(8 + len / 8);
         while !interning.step(&mut self.heap) {}
         Ok(())
     }

@@ -99,7 +99,7 @@ impl Loading {
         // The compiler's own memory counts too, and its work is charged by that as it goes.
         let (room, meter) = (vm.heap.room_for_scratch(), &mut vm.meter);
         let (mut charged, mut stop) = (0, None);
-        meter.charge(COMPILE_COST + chunk.source.len() + chunk.name.len() / 8);
+        meter.charge_ahead(COMPILE_COST + chunk.source.len() + chunk.name.len() / 8);
         let compiled = compile_watched(chunk.source, chunk.name, &mut |bytes| {
             meter.charge(bytes.saturating_sub(charged) / 8);
             charged = charged.max(bytes);
