@@ -9,14 +9,15 @@ use crate::options::Options;
 use crate::table::{Cell, Table};
 
 const ROWS: &str = "
-    view/rust/number view/rust/item view/rust/string view/rust/table
-    view/lua/number view/lua/item view/lua/string view/lua/table
-    rules/rust/number rules/rust/string rules/rust/table rules/rust/object rules/rust/call
-    rules/lua/number rules/lua/string rules/lua/table rules/lua/call";
+    view/rust/number view/rust/scan view/rust/string view/rust/table
+    view/lua/number view/lua/scan view/lua/string view/lua/table
+    rules/rust/number rules/rust/string rules/rust/table rules/rust/object rules/rust/scan rules/rust/call
+    rules/lua/number rules/lua/string rules/lua/table rules/lua/scan rules/lua/call";
 
 const LEGEND: &str =
     "Figures are nanoseconds for one pass of a loop, and the ratio is the baseline's over Moonpen's.
 view: a read through a view, against a metatable proxy on C Lua with no limits. The goal is 2 or more.
+scan reads 5,000 items in turn, which is more than a sandbox remembers; the other reads repeat one key.
 rules: a crossing under 1,000 value, type and class rules, against one under none. The goal is 0.5 or more.";
 
 pub fn compare(options: &Options) -> Result<Table> {

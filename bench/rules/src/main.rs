@@ -25,7 +25,7 @@ const PROXY: &str = "
       return found
     end";
 
-const DATA: &str = "{ 10, 20, 30, count = 3, name = 'a short name', inner = {} }";
+const DATA: &str = "({ count = 3, name = 'a short name', inner = {}, ('x'):rep(5000):byte(1, -1) })";
 
 /// A third each on values, types and classes. None hides what the loops read.
 const LUA_RULES: &str = "for i = 1, ... do
@@ -49,7 +49,7 @@ type Loop = Box<dyn FnMut(u32) -> Result<bool>>;
 
 fn looping(expression: &str) -> String {
     format!(
-        "local t, give = t, give return function(n) local v for _ = 1, n do v = {expression} end return v ~= nil end"
+        "local t, give = t, give return function(n) local v for pass = 1, n do v = {expression} end return v ~= nil end"
     )
 }
 
@@ -90,7 +90,7 @@ fn lua_host(expression: &str, rules: usize) -> Result<Loop> {
 fn c_lua(expression: &str) -> Result<Loop> {
     let lua = mlua::Lua::new();
     let function: mlua::Function =
-        lua.load(format!("{PROXY} t = proxy {DATA} {}", looping(expression))).eval()?;
+        lua.load(format!("{PROXY} t = proxy{DATA}; {}", looping(expression))).eval()?;
     Ok(Box::new(move |passes| Ok(function.call::<bool>(passes)? && lua.used_memory() > 0)))
 }
 
@@ -101,7 +101,7 @@ fn main() -> Result<()> {
         row.split('/').collect::<Vec<_>>().try_into().ok().context("no such row")?;
     let (expression, passes) = match subject {
         "number" => ("t.count", 1_000_000),
-        "item" => ("t[2]", 1_000_000),
+        "scan" => ("t[pass % 5000 + 1]", 1_000_000),
         "string" => ("t.name", 1_000_000),
         "table" => ("t.inner", 1_000_000),
         "object" => ("t.object", 1_000_000),

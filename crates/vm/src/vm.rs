@@ -204,6 +204,7 @@ impl Engine<'_> {
 
     /// Trades places with another engine, all but the meter, so that one set of budgets follows the run.
     pub fn trade_places(&mut self, other: &mut Vm) {
+        self.0.forget_reads();
         mem::swap(self.0, other.engine().0);
         mem::swap(&mut self.0.meter, &mut other.0.meter);
         self.0.update_surcharge();
@@ -408,9 +409,10 @@ impl Engine<'_> {
 
 /// What enters.
 impl Engine<'_> {
-    /// Sets whether the host is asked about every value of its own that enters.
+    /// Sets whether the host is asked about every value of its own that enters. Call it whenever the answers change.
     pub fn set_screening(&mut self, is_screening: bool) {
         self.0.is_screening = is_screening;
+        self.0.forget_reads();
     }
 
     /// Before the next step, takes a field out of a starting table, unless it is no longer the `expected` one. Reads

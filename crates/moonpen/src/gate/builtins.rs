@@ -1,9 +1,8 @@
 //! The capabilities that every registry has, and the functions that the standard library leaves to the gate.
 
-use super::capability::{Capability, Resource, Risk, split};
+use super::capability::{Capability, Opener, Risk, split};
 use super::function::HostFunction;
 use super::system::{open_folder, open_storage, open_variable, storage_functions};
-use crate::error::Error;
 
 pub(super) fn capabilities() -> Vec<Capability> {
     vec![
@@ -16,7 +15,7 @@ pub(super) fn capabilities() -> Vec<Capability> {
     ]
 }
 
-fn opening(open: fn(&str) -> Result<Resource, Error>, name: &str, description: &str) -> Capability {
+fn opening(open: Opener, name: &str, description: &str) -> Capability {
     Capability { open: Some(open), ..Capability::new(name, description).scoped() }
 }
 

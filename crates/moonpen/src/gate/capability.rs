@@ -12,6 +12,8 @@ use crate::error::Error;
 /// What a built-in capability opens when it is granted, such as a folder.
 pub(crate) type Resource = Arc<dyn Any + Send + Sync>;
 
+pub(super) type Opener = fn(&str) -> Result<Resource, Error>;
+
 /// How much harm a capability can do, for those who are asked to grant it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -55,7 +57,7 @@ pub struct Capability {
     /// Whether it can be granted only in [developer mode](crate::Builder::developer_mode).
     pub is_developer_only: bool,
     /// Opens what a scope names. A capability that has this cannot be granted without a scope.
-    pub(crate) open: Option<fn(&str) -> Result<Resource, Error>>,
+    pub(crate) open: Option<Opener>,
 }
 
 impl Capability {

@@ -86,7 +86,12 @@ pub(crate) struct Definition {
 impl Definition {
     /// Itself, and then each class that it extends.
     pub fn lineage(&self) -> impl Iterator<Item = &Definition> {
-        std::iter::successors(Some(self), |class| class.base.as_ref().map(|(base, _)| &**base))
+        std::iter::successors(Some(self), |class| class.base())
+    }
+
+    #[inline]
+    pub fn base(&self) -> Option<&Definition> {
+        self.base.as_ref().map(|(base, _)| &**base)
     }
 
     pub(super) fn operator(&self, access: Access) -> Option<&HostValue> {
@@ -117,7 +122,10 @@ impl Definition {
 ///
 /// let doors = Class::<Door>::new("Door")
 ///     .getter("is_open", |_, door| Ok(door.is_open))
-///     .method("open", |_, door, ()| Ok(door.is_open = true));
+///     .method("open", |_, door, ()| {
+///         door.is_open = true;
+///         Ok(())
+///     });
 /// let door = doors.instance(Door { is_open: false });
 ///
 /// let mut sandbox = Sandbox::new();

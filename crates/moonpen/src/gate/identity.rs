@@ -1,10 +1,12 @@
 //! When two values are one and the same to a script.
 
+use std::hash::{Hash, Hasher};
+
 use moonpen_compiler::Number;
 use moonpen_vm::{Field, Value};
 
 /// What a value is as a key. Nil, NaN and copies of tables have none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Identity<'a> {
     Boolean(bool),
     Integer(i64),
@@ -17,7 +19,7 @@ pub(crate) enum Identity<'a> {
 }
 
 impl Identity<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn of(value: &Value) -> Option<Identity<'_>> {
         Some(match value {
             Value::Boolean(truth) => Identity::Boolean(*truth),
@@ -34,6 +36,21 @@ impl Identity<'_> {
             },
             _ => return None,
         })
+    }
+}
+
+/// One write, since values of different kinds seldom have the same bits.
+impl Hash for Identity<'_> {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        match *self {
+            Identity::Integer(integer) => hasher.write_i64(integer),
+            Identity::Float(bits) | Identity::Reference(bits) => hasher.write_u64(bits),
+            Identity::String(bytes) => hasher.write(bytes),
+            Identity::StartingTable(name) => hasher.write(name.as_bytes()),
+            Identity::Boolean(truth) => hasher.write_u8(truth.into()),
+            Identity::Null => {}
+        }
     }
 }
 

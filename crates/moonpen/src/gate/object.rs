@@ -173,6 +173,7 @@ impl Object {
             return Err(Error::new(ErrorCode::InvalidArgument, "an object cannot be its own ancestor"));
         }
         let former = std::mem::replace(&mut *self.instance().parent.lock(), parent.cloned());
+        HostValue::note_change();
         drop((moving, former));
         Ok(())
     }

@@ -7,7 +7,7 @@ use parking_lot::RwLock;
 
 use super::family::{CONTROLS, Member, Remote};
 use super::function::HostFunction;
-use super::object::{Instance, Object};
+use super::object::Instance;
 use super::shared_table::Contents;
 use super::traversal::Traversal;
 
@@ -47,23 +47,12 @@ impl Outer {
         matches!(self, Outer::Child(_) | Outer::Function(HostFunction { is_control: true, .. }))
     }
 
-    /// What `type` says of it where it belongs.
-    #[inline]
-    pub fn kind(&self) -> &'static str {
-        match self {
-            Outer::Function(_) | Outer::Traversal(_) => "function",
-            Outer::Shared(_) | Outer::Keeper(_) => "table",
-            Outer::Object(_) | Outer::Child(_) => "userdata",
-            Outer::Remote(remote) => remote.handle.kind(),
-        }
-    }
-
     /// The host's object that a value is, through however many sandboxes it has come.
-    pub fn object_behind(mut value: &HostValue) -> Option<Object> {
+    pub fn object_behind(mut value: &HostValue) -> Option<&HostValue> {
         while let Outer::Remote(remote) = Outer::of(value) {
             value = remote.handle.proxied()?;
         }
-        matches!(Outer::of(value), Outer::Object(_)).then(|| Object(value.clone()))
+        matches!(Outer::of(value), Outer::Object(_)).then_some(value)
     }
 }
 

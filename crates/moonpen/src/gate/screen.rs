@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use moonpen_vm::{Engine, Field, Host, HostValue, Origin, Reply, Value};
+use moonpen_vm::{Engine, Field, Handle, Host, HostValue, Origin, Reply, Value};
 
 use super::access::{denied, record, reply_with, shown};
 use super::async_context::{AsyncContext, Purpose, begin_work};
@@ -35,42 +35,32 @@ impl Open {
     }
 }
 
-/// Whether it is the script's own, or part of the engine's own work.
-#[inline]
-fn is_exempt(value: &Value) -> bool {
-    match value {
-        Value::Handle(handle) => handle.key().is_some(),
-        Value::Host(value) => matches!(Outer::of(value), Outer::Traversal(_)),
-        _ => matches!(value, Value::Nil | Value::Cycle(_) | Value::Error(_)),
-    }
-}
-
 impl Gate {
-    #[inline]
-    fn subject<'a>(&mut self, value: &'a Value) -> Option<Subject<'a>> {
-        let mut subject = Subject::new(value).filter(|_| !is_exempt(value))?;
-        if subject.kind == super::Type::Table
-            && self.recipe.rules.as_ref().is_some_and(|rules| rules.needs_lua_classes)
-        {
-            subject.classes = family::classes_of(self, value);
-        }
-        Some(subject)
+    /// The classes of a value, if it is a table of the parent's and any rule is about those.
+    fn classes(&mut self, value: &Value) -> Vec<[Handle; 2]> {
+        let is_wanted = self.recipe.rules.as_ref().is_some_and(|rules| rules.needs_lua_classes);
+        if is_wanted { family::classes_of(self, value) } else { Vec::new() }
     }
 
     /// Whether the rules let a value in as it is, and the fuel that finding out took. `None` means that they would have
     /// to call the host's code.
     #[inline]
     pub(super) fn lets_in(&mut self, value: &Value) -> Option<(bool, usize)> {
-        let Some(subject) = self.recipe.rules.is_some().then(|| self.subject(value)).flatten() else {
-            return Some((true, 0));
-        };
-        let mut inquiry = Inquiry::new(None);
-        let rule = self.recipe.rules.as_ref()?.deciding(&subject, &mut inquiry).ok()?;
-        Some((
-            rule.is_none_or(|(_, rule)| matches!(rule.action, Action::Allow | Action::Writable)),
-            inquiry.work,
-        ))
+        let Some(rules) = &self.recipe.rules else { return Some((true, 0)) };
+        if rules.needs_lua_classes && matches!(value, Value::Host(_)) {
+            let classes = self.classes(value);
+            return judge_at_once(self.recipe.rules.as_ref()?, value, &classes);
+        }
+        judge_at_once(rules, value, &[])
     }
+}
+
+#[inline(never)]
+fn judge_at_once(rules: &Rules, value: &Value, classes: &[[Handle; 2]]) -> Option<(bool, usize)> {
+    let Some(subject) = Subject::new(value) else { return Some((true, 0)) };
+    let mut inquiry = Inquiry::new(None);
+    let rule = rules.deciding(&Subject { classes, ..subject }, &mut inquiry).ok()?;
+    Some((rule.is_none_or(|(_, rule)| matches!(rule.action, Action::Allow | Action::Writable)), inquiry.work))
 }
 
 pub(super) fn passes(engine: &mut Engine, value: &Value, origin: Origin) -> bool {
@@ -168,12 +158,13 @@ pub(super) async fn inquire<T: Send + 'static>(
 /// Whether the rule that decides for a view lets scripts write through it.
 pub(super) fn is_writable(engine: &mut Engine, view: &Value, answers: &[Value]) -> Result<bool, Open> {
     let gate = gate_of(engine);
-    let (Some(subject), Some(rules)) = (gate.subject(view), &gate.recipe.rules) else { return Ok(false) };
+    let classes = &gate.classes(view);
+    let (Some(subject), Some(rules)) = (Subject::new(view), &gate.recipe.rules) else { return Ok(false) };
     let mut inquiry = Inquiry::new(Some(answers));
     let is_writable = |rule: Option<&(_, super::Rule)>| {
         rule.is_some_and(|(_, rule)| matches!(rule.action, Action::Writable))
     };
-    let judgement = rules.deciding(&subject, &mut inquiry).map(is_writable);
+    let judgement = rules.deciding(&Subject { classes, ..subject }, &mut inquiry).map(is_writable);
     engine.charge(inquiry.work as u64);
     judgement
 }
@@ -189,15 +180,17 @@ fn rule_on(engine: &mut Engine, rules: &Rules, value: &Value, answers: &[Value])
 }
 
 fn apply(engine: &mut Engine, rules: &Rules, value: &Value, inquiry: &mut Inquiry) -> Result<Ruling, Open> {
-    let Some(subject) = gate_of(engine).subject(value) else { return Ok(Ruling::Enters) };
+    let Some(subject) = Subject::new(value) else { return Ok(Ruling::Enters) };
+    let subject = Subject { classes: &gate_of(engine).classes(value), ..subject };
     let Some(mut deciding) = rules.deciding(&subject, inquiry)? else { return Ok(Ruling::Enters) };
     let replacement = match &deciding.1.action {
         Action::Redirect(replacement) => replacement.clone(),
         Action::RedirectWith(callback) => inquiry.ask(callback, value)?,
         _ => Value::Nil,
     };
-    if let Some(replacement) = gate_of(engine).subject(&replacement) {
-        deciding = rules.forbidding(&replacement, inquiry)?.unwrap_or(deciding);
+    if let Some(subject) = Subject::new(&replacement) {
+        let subject = Subject { classes: &gate_of(engine).classes(&replacement), ..subject };
+        deciding = rules.forbidding(&subject, inquiry)?.unwrap_or(deciding);
     }
     let (id, action) = (deciding.0, &deciding.1.action);
     if gate_of(engine).is_recording() {

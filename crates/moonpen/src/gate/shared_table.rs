@@ -207,7 +207,9 @@ impl SharedTable {
         if Identity::of(&key).is_none() {
             return Err(Error::new(ErrorCode::InvalidArgument, "a table's key cannot be nil or NaN"));
         }
-        Ok(self.contents().write().set(key, value))
+        let mut contents = self.contents().write();
+        HostValue::note_change();
+        Ok(contents.set(key, value))
     }
 
     /// What `#` gives.

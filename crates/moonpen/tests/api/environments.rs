@@ -23,7 +23,7 @@ fn descriptors_govern_reads_writes_and_redefinition() {
         .run("setmetatable(_G, { __index = function(_, name) return 'no ' .. name end }) fixed = 0")
         .unwrap();
     let log = Descriptor::getter(|context| Ok(context.state::<Vec<Value>>()?.len()))
-        .setter(|context, line: Value| Ok(context.state::<Vec<Value>>()?.push(line)));
+        .setter(|context, line: Value| context.state::<Vec<Value>>().map(|log| log.push(line)));
     sandbox.define("log", log).unwrap();
     sandbox.define("fixed", Descriptor::value(1)).unwrap();
     sandbox.define("free", Descriptor::value("x".repeat(5000)).writable().configurable()).unwrap();

@@ -21,7 +21,10 @@ struct Player {
 fn classes() -> (Class<Entity>, Class<Player>) {
     let entities = Class::<Entity>::new("Entity")
         .getter("name", |_, entity| Ok(entity.name.clone()))
-        .setter("name", |_, entity, name: String| Ok(entity.name = name))
+        .setter("name", |_, entity, name: String| {
+            entity.name = name;
+            Ok(())
+        })
         .method("greet", |_, entity, ()| Ok(format!("I am {}", entity.name)))
         .method("kind", |_, _, ()| Ok("entity"));
     let players = Class::<Player>::new("Player")
@@ -29,7 +32,10 @@ fn classes() -> (Class<Entity>, Class<Player>) {
         .holding(|player| player.bag.iter().map(String::len).sum())
         .getter("load", |_, player| Ok(player.bag.len()))
         .method("kind", |_, _, ()| Ok("player"))
-        .method("take", |_, player, item: String| Ok(player.bag.push(item)))
+        .method("take", |_, player, item: String| {
+            player.bag.push(item);
+            Ok(())
+        })
         .method("visit", |context, _, callback: Function| Ok(context.invoke::<()>(&callback, ())?))
         .member(HostFunction::method("ban", |_, _: &mut Player, ()| Ok(())).capability("admin"))
         .iterate(|_, player| Ok((1..).zip(player.bag.clone()).collect::<Vec<(i64, _)>>()));

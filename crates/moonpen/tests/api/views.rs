@@ -107,3 +107,24 @@ fn a_copy_keeps_its_cycles() {
     sandbox.run("local a = { b = {} } a.b.a, a.b[a.b] = a, 1 c = copy(a) assert(c ~= a)").unwrap();
     holds(&mut sandbox, "c.b.a == c and c.b[c.b] == 1");
 }
+
+#[test]
+fn a_read_sees_every_change_before_it() {
+    let table = shared(json!({"n": 0}));
+    let own = table.clone();
+    let bump = HostFunction::new("bump", move |_, n: i64| Ok(own.set("n", n)?));
+    let hide =
+        HostFunction::new("hide", |context, ()| Ok(context.add_rule(Rule::block(Matcher::value(100))).0));
+    let mut sandbox = offering([bump, hide]).grant("sandbox").unwrap().global("t", &table).unwrap().build();
+    let script = "for i = 1, 100 do assert(t.n == i - 1 and t.n == i - 1) bump(i) end
+        assert(t.n == 100 and hide() and t.n == nil)
+        local own = { n = 0 }
+        local box = require('sandbox').new { globals = { t = own, bump = function(n) own.n = n end } }
+        assert(box:run 'for i = 1, 9 do assert(t.n == i - 1 and t.n == i - 1) bump(i) end return t.n')
+        own.n = 0 assert(box:run 'assert(t.n == 0)') box:block { value = 0 } assert(box:run 'assert(t.n == nil)')";
+    sandbox.run(script).unwrap();
+    sandbox.start(&moonpen::Program::compile("=wait", "while not t.done do end").unwrap(), &[]);
+    assert_eq!(sandbox.resume(moonpen::Slice::fuel(10_000)).unwrap(), moonpen::Step::Paused);
+    std::thread::spawn(move || table.set("done", true));
+    sandbox.finish().unwrap();
+}

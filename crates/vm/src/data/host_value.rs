@@ -3,6 +3,10 @@
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// It starts above zero, so that a blank record is of no moment.
+static CHANGES: AtomicU64 = AtomicU64::new(1);
 
 /// What a proxy is to a script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,6 +65,17 @@ impl HostValue {
     #[doc(hidden)]
     pub fn downgrade(&self) -> std::sync::Weak<dyn Hosted> {
         Arc::downgrade(&self.0)
+    }
+
+    /// Tells every sandbox that a read of a view may no longer give what it did.
+    #[doc(hidden)]
+    pub fn note_change() {
+        CHANGES.fetch_add(1, Ordering::Release);
+    }
+
+    #[inline(always)]
+    pub(crate) fn changes() -> u64 {
+        CHANGES.load(Ordering::Acquire)
     }
 
     /// Whether it has no clones.

@@ -117,6 +117,7 @@ impl Machine {
         self.threads.start_sweep();
         self.programs.start_sweep();
         self.proxies.start_sweep();
+        self.forget_reads();
         let collection = Collection::new(&mut self.heap, wanted, self.stress.is_some());
         let collecting = Collecting { collection, wanted, is_owned, is_binding, is_quick, discarded: None };
         self.chore = Some(Chore::Collect(Box::new(collecting)));

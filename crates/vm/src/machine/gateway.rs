@@ -29,6 +29,9 @@ pub enum Reply {
 
 pub type Answer = fn(&mut Engine, &HostValue, Access, &mut Vec<Value>) -> Reply;
 
+/// A value, and the fuel that reading it is worth.
+type Peeked = (Value, usize);
+
 /// The host's side of an access, in the order in which it is asked.
 pub struct Gateway {
     /// Decides, before more than a few plain arguments have been copied, whether the access may go on, and how its arguments leave.
@@ -43,8 +46,8 @@ pub struct Gateway {
     pub screen: fn(&mut Engine, &Value, Origin, &mut Vec<Value>) -> Option<Reply>,
     /// Whether the host can tell, with no side effect, that it would leave the value as it is.
     pub passes: fn(&mut Engine, &Value, Origin) -> bool,
-    /// All of the above for a read of a view, with the fuel that it is worth, if it has no side effect.
-    pub peek: fn(&mut dyn Host, &HostValue, Field) -> Option<(Value, usize)>,
+    /// All of the above for a read of a view, if it has no side effect.
+    pub peek: fn(&mut dyn Host, &HostValue, Field) -> Option<Peeked>,
 }
 
 /// Something that the host wants done between two steps.

@@ -42,6 +42,7 @@ mod stress;
 mod text;
 mod thread;
 mod unwinding;
+mod views;
 
 use chores::Chore;
 pub use conversion::{number_of, plain_text};
@@ -65,6 +66,7 @@ use stress::Stress;
 pub use text::Text;
 pub use thread::Status;
 use thread::{Then, Thread};
+use views::Reads;
 
 use crate::data;
 use crate::heap::{Closure, Heap, Table, Value};
@@ -106,6 +108,7 @@ pub struct Machine {
     natives: &'static [Native],
     handles: Handles,
     proxies: Proxies,
+    reads: Reads,
     orders: Orders,
 
     /// Where the running frame's values start.
@@ -194,6 +197,7 @@ impl Machine {
             natives,
             handles: Handles::default(),
             proxies: Proxies::default(),
+            reads: Reads::default(),
             orders: Orders::default(),
             base: 0,
             closure: Closure::from_word(0),
@@ -239,6 +243,7 @@ impl Machine {
             programs: self.programs.clone(),
             handles: self.handles.clone(),
             proxies: self.proxies.clone(),
+            reads: self.reads.clone(),
             orders: Orders::default(),
             successor: None,
             remains: Vec::new(),

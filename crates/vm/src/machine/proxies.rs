@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 
 use super::Machine;
 use super::side_table::SideTable;
-use crate::data::{Field, HostValue};
-use crate::heap::{Tag, Value};
+use crate::data::HostValue;
+use crate::heap::Value;
 
 /// About what one takes of the host's memory, besides the value's own weight.
 const BYTES: usize = 192;
@@ -29,6 +29,12 @@ pub(super) struct Proxies {
 }
 
 impl Proxies {
+    /// The value at a place, unless it is lent out.
+    #[inline]
+    pub fn at(&self, place: u32) -> Option<&HostValue> {
+        self.proxied[place].value.as_ref()
+    }
+
     pub fn start_sweep(&mut self) {
         self.proxied.start_sweep();
     }
@@ -53,21 +59,7 @@ impl Machine {
 
     /// The value with this id, if it has a proxy and is not lent out.
     pub fn proxied_with(&self, id: u64) -> Option<&HostValue> {
-        self.proxies.proxied[*self.proxies.places.get(&id)?].value.as_ref()
-    }
-
-    /// What a view's original has under a key, if the host can tell at once.
-    #[inline]
-    pub(super) fn peek(&mut self, view: Value, key: Value) -> Option<Value> {
-        let place = view.as_userdata()?.item(&self.heap, 1)?.get(&self.heap).bits() as u32;
-        let field = match key.as_integer() {
-            Some(index) => Field::Index(index),
-            None => Field::Name(key.as_string().filter(|_| key.tag() == Tag::SHORT)?.bytes(&self.heap)),
-        };
-        let original = self.proxies.proxied[place].value.as_ref()?;
-        let (value, fuel) = (self.gateway.peek)(&mut *self.host, original, field)?;
-        self.charge(fuel);
-        self.simple(&value)
+        self.proxies.at(*self.proxies.places.get(&id)?)
     }
 
     /// Gives a value its proxy, which `make` makes of its place.
@@ -97,7 +89,7 @@ impl Machine {
     }
 
     pub fn proxied(&self, place: u32) -> &HostValue {
-        self.proxies.proxied[place].value.as_ref().expect("no script runs while it is lent")
+        self.proxies.at(place).expect("no script runs while it is lent")
     }
 
     /// Lends out the value at a place, beside the machine.

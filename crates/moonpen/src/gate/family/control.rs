@@ -234,10 +234,10 @@ async fn rule_for(
     let (rules, inside) =
         (child.gate(|gate| gate.recipe.rules.clone()).unwrap_or_default(), child.inside(&value));
     inquire(&context, child.0.id(), move |engine, answers| {
-        let Some(mut subject) = Subject::new(&inside) else { return Ok((None, None)) };
-        if let Value::Handle(table) = &value {
-            subject.classes = engine.glance_classes(table);
-        }
+        let Some(subject) = Subject::new(&inside) else { return Ok((None, None)) };
+        let classes =
+            if let Value::Handle(table) = &value { engine.glance_classes(table) } else { Vec::new() };
+        let subject = Subject { classes: &classes, ..subject };
         let mut inquiry = Inquiry::new(Some(answers));
         let deciding = rules.deciding(&subject, &mut inquiry);
         engine.charge(inquiry.work as u64);

@@ -11,6 +11,7 @@ use super::fields::{Fields, MOST_PAIRS, invalid, next_pair, pairs_of};
 use crate::convert::Mismatch;
 use crate::error::Error;
 use crate::gate::async_context::AsyncContext;
+use crate::gate::object::Object;
 use crate::gate::outer::Outer;
 use crate::gate::rules::{Callback, Test, Type};
 
@@ -75,9 +76,12 @@ impl<'a> Reader<'a> {
         let unfit =
             |wanted| invalid(format!("bad matcher ('{kind}': {})", Mismatch::expected(wanted, &value)));
         let object = || match &value {
-            Value::Handle(handle) => {
-                handle.proxied().and_then(Outer::object_behind).ok_or_else(|| unfit("host object"))
-            }
+            Value::Handle(handle) => handle
+                .proxied()
+                .and_then(Outer::object_behind)
+                .cloned()
+                .map(Object)
+                .ok_or_else(|| unfit("host object")),
             _ => Err(unfit("host object")),
         };
         let is_exact = kind == "exact_class";

@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use moonpen_vm::{Handle, Library, UnknownName, Value};
+use moonpen_vm::{Handle, HostValue, Library, UnknownName, Value};
 
 use crate::error::{Cause, panic_message};
 use crate::gate::identity::Identity;
@@ -44,31 +44,51 @@ impl Type {
 }
 
 /// A value that is being judged.
+#[derive(Clone, Copy)]
 pub(crate) struct Subject<'a> {
     pub value: &'a Value,
     pub kind: Type,
-    pub object: Option<Object>,
+    pub object: Option<&'a HostValue>,
     /// For a table of a parent sandbox's, each metatable and its `__index` table.
-    pub classes: Vec<[Handle; 2]>,
+    pub classes: &'a [[Handle; 2]],
 }
 
-impl Subject<'_> {
-    /// Nil is no value that a rule could be about.
-    #[inline]
-    pub fn new(value: &Value) -> Option<Subject<'_>> {
+impl<'a> Subject<'a> {
+    /// No rule is about nil, a script's own values, or what the engine makes for its own work.
+    #[inline(always)]
+    pub fn new(value: &'a Value) -> Option<Subject<'a>> {
         let (kind, object) = match value {
             Value::Integer(_) | Value::Float(_) => (Type::Number, None),
             Value::String(_) => (Type::String, None),
-            Value::Host(host) => (Type::from_name(Outer::of(host).kind())?, Outer::object_behind(host)),
-            _ => (Type::from_name(value.type_name())?, None),
+            _ => Subject::sort(value)?,
         };
-        Some(Subject { value, kind, object, classes: Vec::new() })
+        Some(Subject { value, kind, object, classes: &[] })
+    }
+
+    fn sort(value: &Value) -> Option<(Type, Option<&HostValue>)> {
+        Some(match value {
+            Value::Host(host) => match Outer::of(host) {
+                Outer::Function(_) => (Type::Function, None),
+                Outer::Shared(_) => (Type::Table, None),
+                Outer::Object(_) => (Type::Userdata, Some(host)),
+                Outer::Child(_) => (Type::Userdata, None),
+                Outer::Remote(remote) => (Type::from_name(remote.handle.kind())?, Outer::object_behind(host)),
+                Outer::Traversal(_) | Outer::Keeper(_) => return None,
+            },
+            Value::Handle(handle) if handle.key().is_some() => return None,
+            Value::Cycle(_) | Value::Error(_) => return None,
+            _ => (Type::from_name(value.type_name())?, None),
+        })
     }
 
     /// The name of its class, and then of each that this extends.
-    pub fn class_names(&self) -> impl Iterator<Item = &str> {
-        let lineage = self.object.iter().flat_map(|object| object.instance().class.lineage());
-        lineage.map(|class| &*class.signature.name)
+    #[inline]
+    pub fn class_names(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let class = self.object.and_then(|object| match Outer::of(object) {
+            Outer::Object(instance) => Some(&*instance.class),
+            _ => None,
+        });
+        std::iter::successors(class, |class| class.base()).map(|class| &*class.signature.name)
     }
 }
 
@@ -97,6 +117,7 @@ pub(crate) enum Callback {
 }
 
 impl<'a> Inquiry<'a> {
+    #[inline]
     pub fn new(answers: Option<&'a [Value]>) -> Inquiry<'a> {
         Inquiry { answers: answers.map(<[Value]>::iter), work: 0 }
     }
@@ -165,8 +186,12 @@ impl Test {
             Test::LuaClass { class, is_exact } => {
                 subject.classes.iter().take(levels(*is_exact)).any(|level| level.contains(class))
             }
-            Test::DescendantOf(other) => subject.object.as_ref().is_some_and(|own| is_above(other, own)),
-            Test::AncestorOf(other) => subject.object.as_ref().is_some_and(|own| is_above(own, other)),
+            Test::DescendantOf(other) => {
+                subject.object.is_some_and(|own| is_above(other, &Object(own.clone())))
+            }
+            Test::AncestorOf(other) => {
+                subject.object.is_some_and(|own| is_above(&Object(own.clone()), other))
+            }
             Test::Predicate(predicate) => inquiry.ask(predicate, subject.value)?.is_true(),
             Test::All(tests) => !Test::has_one(tests, false, subject, inquiry)?,
             Test::Any(tests) => Test::has_one(tests, true, subject, inquiry)?,

@@ -143,18 +143,21 @@ impl Rules {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn last_in(
         &self,
         index: &Index,
         subject: &Subject,
         inquiry: &mut Inquiry,
     ) -> Result<Option<&(RuleId, Rule)>, Open> {
+        if !index.is_used {
+            return Ok(None);
+        }
         let position = index.last_match(|position| &self.list[position].1.test, subject, inquiry)?;
         Ok(position.map(|position| &self.list[position]))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn forbidding(
         &self,
         subject: &Subject,
@@ -163,7 +166,7 @@ impl Rules {
         self.last_in(&self.forbidding, subject, inquiry)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn deciding(
         &self,
         subject: &Subject,
