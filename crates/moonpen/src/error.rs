@@ -185,6 +185,11 @@ impl std::error::Error for Error {
     }
 }
 
+/// A panic in the host's own code, as the cause of a failure.
+pub(crate) fn panicked(panic: &(dyn Any + Send)) -> Cause {
+    format!("it panicked: {}", panic_message(panic)).into()
+}
+
 pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     text.or(panic.downcast_ref().copied()).unwrap_or("no message")

@@ -56,17 +56,22 @@ impl Sandbox {
 }
 
 impl Context<'_> {
+    fn apply_rules(&mut self) {
+        let work = arrange(&mut self.engine);
+        self.engine.charge(work);
+    }
+
     /// Adds a rule, which applies from this function's own results on.
     pub fn add_rule(&mut self, rule: Rule) -> RuleId {
         let id = self.gate().add_rule(rule);
-        arrange(&mut self.engine);
+        self.apply_rules();
         id
     }
 
     /// Removes a rule, and returns whether it was there.
     pub fn remove_rule(&mut self, id: RuleId) -> bool {
         let was_there = self.gate().remove_rule(id);
-        arrange(&mut self.engine);
+        self.apply_rules();
         was_there
     }
 }

@@ -109,6 +109,11 @@ impl Sandbox {
     }
 
     fn run_alone(&mut self, call: Call) -> Result<Vec<Value>, Error> {
+        self.start_alone(call)?;
+        self.finish()
+    }
+
+    pub(crate) fn start_alone(&mut self, call: Call) -> Result<(), Error> {
         if self.is_running() {
             return Err(Error::new(
                 ErrorCode::InvalidArgument,
@@ -116,7 +121,7 @@ impl Sandbox {
             ));
         }
         self.start_call(call);
-        self.finish()
+        Ok(())
     }
 
     /// Calls a script's function.

@@ -91,7 +91,7 @@ impl Sandbox {
 
     /// [`Sandbox::perform`] as a future, like that of [`Sandbox::finish_async`].
     pub async fn perform_async<R: FromValues>(&mut self, call: Call) -> Result<R, Error> {
-        self.start_call(call.returning::<R>());
+        self.start_alone(call.returning::<R>())?;
         results(self.finish_async().await?)
     }
 

@@ -321,7 +321,7 @@ impl Call {
     /// Ends with the error at position 2, whose text is at `position`.
     fn raise(&mut self, vm: &mut Machine, position: usize) -> Option<Ending> {
         let message = message_of(vm, vm.slot(position));
-        if vm.slot(2).as_string().is_some() {
+        if vm.slot(2).as_string().is_some() && !self.request.passage.pins {
             return Some(Ending::Raised(Raised { message, value: None, globals: global_names(vm) }));
         }
         vm.set_height(2);

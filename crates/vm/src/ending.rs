@@ -47,7 +47,7 @@ pub enum Ending {
 pub struct Raised {
     /// What it says.
     pub message: String,
-    /// The value itself, unless that is a string.
+    /// The value itself, unless that is a string and the caller is the host.
     pub value: Option<Value>,
     /// The names of some hundreds of the globals at the time, which a misspelt one may be near to.
     pub globals: Vec<String>,

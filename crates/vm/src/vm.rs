@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use crate::call::Call;
@@ -329,6 +329,14 @@ impl Engine<'_> {
         }
     }
 
+    /// Gives back the room that it has beyond what is in use, where that is much, so that this is all that it takes.
+    pub fn shrink(&mut self) {
+        if !self.0.is_collecting() {
+            self.0.heap.shrink();
+            self.0.text.tail().shrink_to(1024);
+        }
+    }
+
     /// The bytes in use, garbage included.
     pub fn used_memory(&self) -> usize {
         self.0.heap.used()
@@ -350,10 +358,9 @@ impl Engine<'_> {
         self.0.heap.limit()
     }
 
-    /// Changes how many bytes outside the heap the host counts as the sandbox's.
-    pub fn recount(&mut self, before: usize, now: usize) {
-        self.0.heap.release(before);
-        self.0.heap.hold(now);
+    /// Lends out the count of the bytes that the host keeps for the sandbox elsewhere. The host may lower it at any time.
+    pub fn with_ledger<T>(&mut self, work: impl FnOnce(&Arc<AtomicUsize>) -> T) -> T {
+        self.0.with_ledger(work)
     }
 
     /// Changes the memory limit, before the next step.
@@ -402,8 +409,8 @@ impl Engine<'_> {
     }
 
     /// A table's metatable and that one's `__index` table, then the same of the latter, and so on.
-    pub fn glance_classes(&mut self, table: &Handle) -> Vec<[Handle; 2]> {
-        library::glance_classes(self.0, table)
+    pub fn glance_classes(&mut self, table: &Handle, most: usize) -> Vec<[Handle; 2]> {
+        library::glance_classes(self.0, table, most)
     }
 }
 

@@ -12,7 +12,7 @@ use super::screen::{passes, peek, screen};
 use super::{Needs, environment, family, gate_of, views};
 use crate::audit::Event;
 use crate::code::ErrorCode;
-use crate::error::{Cause, Error, panic_message};
+use crate::error::{Cause, Error, panicked};
 use crate::inert::Brief;
 
 pub(super) static GATEWAY: Gateway = Gateway { admit, answer, admit_and_answer, screen, passes, peek };
@@ -186,7 +186,7 @@ fn answer_otherwise(
                 values.remove(0);
                 return answer_otherwise(engine, callee, &function, Access::Call, values);
             }
-            None => environment::answer(engine, owner, access, values)?,
+            None => return environment::answer(engine, value, owner, access, values),
         },
         Outer::Shared(_) => return views::answer(engine, value, access, values),
         Outer::Traversal(traversal) => return traversal.step(engine, value, values),
@@ -334,9 +334,7 @@ fn conclude(
         Ok(Ok(())) => Ok(()),
         Ok(Err(Failure::Argument(position, why))) => Err(bad_argument(function_of(value), position, &why)),
         Ok(Err(Failure::Host(cause))) => Err(shown(engine, value.name(), cause)),
-        Err(panic) => {
-            Err(shown(engine, value.name(), format!("it panicked: {}", panic_message(&*panic)).into()))
-        }
+        Err(panic) => Err(shown(engine, value.name(), panicked(&*panic))),
     };
     let gate = gate_of(engine);
     if result.is_err() {

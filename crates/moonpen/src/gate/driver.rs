@@ -2,7 +2,7 @@
 //! the sandbox, and the calls between the sandbox and its children. They are levels of a list, and not of the thread's
 //! stack, so any of them can pause.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
 use std::task::{self, Poll, Waker};
 
@@ -18,7 +18,7 @@ use super::function::HostResult;
 use super::gate_of;
 use crate::audit::Event;
 use crate::code::ErrorCode;
-use crate::error::{Error, panic_message};
+use crate::error::{Error, panicked};
 use crate::failure::outcome;
 
 /// What an errand costs, besides what it does.
@@ -230,9 +230,7 @@ impl Run {
         let Some(Level { seat, task: Task::Work(work) }) = self.levels.last_mut() else { return None };
         let mut task = task::Context::from_waker(waker);
         let polled = catch_unwind(AssertUnwindSafe(|| work.results.get_mut().as_mut().poll(&mut task)))
-            .unwrap_or_else(|panic| {
-                Poll::Ready(Err(format!("it panicked: {}", panic_message(&*panic)).into()))
-            });
+            .unwrap_or_else(|panic| Poll::Ready(Err(panicked(&*panic))));
         engine.mind_the_host();
         if let Poll::Ready(results) = polled {
             self.conclude(engine, results);
@@ -256,8 +254,14 @@ impl Run {
                 });
             }
             Errand::With(errand) => {
-                let function = &work.function;
-                errand(&mut Context { engine: engine.reborrow(), callee: function, function });
+                let (function, callbacks) = (&work.function, gate_of(engine).callbacks);
+                let mut context = Context { engine: engine.reborrow(), callee: function, function };
+                match catch_unwind(AssertUnwindSafe(|| errand(&mut context))) {
+                    Ok(()) => {}
+                    // It came out of the engine, which may be in any state.
+                    Err(panic) if gate_of(engine).callbacks != callbacks => resume_unwind(panic),
+                    Err(panic) => self.conclude(engine, Err(panicked(&*panic))),
+                }
             }
         }
         engine.halted().map(|stop| Progress::Ended(Ending::Stopped(stop), engine.stop(stop)))

@@ -6,19 +6,27 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use moonpen_vm::{Access, Engine, Handle, HostValue, Library, Value};
+use moonpen_vm::{Access, Engine, Handle, HostValue, Library, Origin, Reply, Value};
 
 use super::access::denied;
+use super::async_context::Purpose;
 use super::context::Context;
 use super::function::{HostFunction, HostResult};
 use super::outer::Outer;
 use super::rules::{Rule, RuleId};
+use super::screen::reach_through;
 use super::shared_table::shared;
 use super::{Gate, gate_of};
 use crate::code::ErrorCode;
 use crate::convert::{FromValues, IntoValue};
 use crate::error::Error;
 use crate::inert::Brief;
+
+/// What seeing to one global costs, besides its rules.
+const PLACE_COST: u64 = 128;
+
+/// Seeing to them all is one step. After so much work, the rest are withdrawn without asking the rules.
+const MOST_WORK: u64 = 2_000_000;
 
 pub(crate) type Definitions = BTreeMap<String, Descriptor>;
 
@@ -52,7 +60,7 @@ pub struct Descriptor {
 impl Descriptor {
     /// A global with this value. A [`Table`](crate::Table) becomes a [`SharedTable`](crate::SharedTable).
     pub fn value(value: impl Into<Value>) -> Descriptor {
-        Descriptor { value: shared(value.into()), ..Descriptor::default() }
+        Descriptor { value: shared(value.into(), None), ..Descriptor::default() }
     }
 
     /// A global whose every read calls a function.
@@ -164,30 +172,28 @@ impl Gate {
         values
     }
 
-    /// Whether the rules keep out a starting table or one around it. Scripts have other ways to some, such as string
-    /// methods and `require`, so its members are kept out with it.
-    fn shuts(&mut self, owner: &str) -> bool {
-        enclosing(owner)
-            .any(|table| matches!(self.lets_in(&Handle::starting_table(table).into()), Some((false, _))))
+    /// Whether the rules are sure to let in a value and the starting tables around it. Scripts have other ways to some
+    /// of those, such as string methods and `require`, so a table's members are kept out with it.
+    fn plainly_allows(&mut self, owner: &str, value: &Value, work: &mut u64) -> bool {
+        let tables = enclosing(owner).map(|table| Handle::starting_table(table).into());
+        *work += PLACE_COST;
+        std::iter::once(value.clone()).chain(tables).all(|value| {
+            let verdict = (*work < MOST_WORK).then(|| self.lets_in(&value)).flatten();
+            verdict.inspect(|(_, more)| *work += *more as u64).is_some_and(|(is_allowed, _)| is_allowed)
+        })
     }
 
-    fn plainly_allows(&mut self, owner: &str, value: &Value) -> bool {
-        matches!(self.lets_in(value), Some((true, _))) && !self.shuts(owner)
-    }
-
-    /// What of the library is sure to be let in, and so may be given to a child.
-    pub(super) fn open_library(&mut self) -> Library {
-        let mut library = self.recipe.library.clone();
-        if self.recipe.rules.is_some() {
-            let starting = self.starting_values();
-            for ((owner, name), _) in
-                starting.iter().filter(|((owner, _), value)| !self.plainly_allows(owner, value))
-            {
-                let name = if owner.is_empty() { name.clone() } else { format!("{owner}.{name}") };
+    /// What of the library is sure to be let in, and so may be given to a child, and the fuel that this took.
+    pub(super) fn open_library(&mut self) -> (Library, u64) {
+        let (mut library, mut work) = (self.recipe.library.clone(), 0);
+        let starting = if self.recipe.rules.is_some() { self.starting_values() } else { BTreeMap::new() };
+        for ((owner, name), value) in starting {
+            if !self.plainly_allows(&owner, &value, &mut work) {
+                let name = if owner.is_empty() { name } else { format!("{owner}.{name}") };
                 library = library.clone().without(&name).unwrap_or(library);
             }
         }
-        library
+        (library, work)
     }
 }
 
@@ -197,15 +203,15 @@ fn enclosing(table: &str) -> impl Iterator<Item = &str> {
         .filter(|table| !table.is_empty())
 }
 
-/// Has the heap brought in line with the rules and definitions before the script's next step.
+/// Has the heap brought in line with the rules and definitions before the script's next step, and gives the fuel that
+/// this is worth.
 #[inline]
-pub(crate) fn arrange(engine: &mut Engine) {
-    if let Some(changes) = gate_of(engine).changes.take() {
-        rearrange(engine, *changes);
-    }
+pub(crate) fn arrange(engine: &mut Engine) -> u64 {
+    gate_of(engine).changes.take().map_or(0, |changes| rearrange(engine, *changes))
 }
 
-fn rearrange(engine: &mut Engine, changes: Changes) {
+fn rearrange(engine: &mut Engine, changes: Changes) -> u64 {
+    let mut work = 0;
     let gate = gate_of(engine);
     let (has_rules, definitions) =
         (gate.recipe.rules.is_some(), gate.recipe.definitions.clone().unwrap_or_default());
@@ -216,8 +222,7 @@ fn rearrange(engine: &mut Engine, changes: Changes) {
         .filter(|((owner, name), _)| !owner.is_empty() || !definitions.contains_key(name));
     engine.set_screening(has_rules);
     for ((owner, name), value) in starting {
-        engine.charge(128);
-        match gate_of(engine).plainly_allows(&owner, &value) {
+        match gate_of(engine).plainly_allows(&owner, &value, &mut work) {
             true => engine.offer(&owner, &name, value, false),
             false => engine.withdraw(&owner, &name, Some(value), keeper(&owner), false),
         }
@@ -226,8 +231,7 @@ fn rearrange(engine: &mut Engine, changes: Changes) {
     let names: Vec<_> = if changes.rules { definitions.keys().collect() } else { new.iter().collect() };
     for (name, descriptor) in names.into_iter().filter_map(|name| definitions.get_key_value(name)) {
         let (value, is_new) = (&descriptor.value, new.contains(name));
-        engine.charge(128);
-        if descriptor.is_plain() && gate_of(engine).plainly_allows("", value) {
+        if descriptor.is_plain() && gate_of(engine).plainly_allows("", value, &mut work) {
             engine.offer("", name, value.clone(), is_new);
         } else if is_new || descriptor.is_plain() {
             engine.withdraw(
@@ -239,6 +243,7 @@ fn rearrange(engine: &mut Engine, changes: Changes) {
             );
         }
     }
+    work
 }
 
 /// The getter or the setter that an access of a withdrawn global comes to.
@@ -250,29 +255,35 @@ pub(super) fn accessor(gate: &Gate, owner: &str, access: Access, name: Option<&[
 /// Any other access of a withdrawn field. What a read gives is yet to be screened.
 pub(super) fn answer(
     engine: &mut Engine,
+    keeper: &HostValue,
     owner: &str,
     access: Access,
     values: &mut Vec<Value>,
-) -> Result<(), Error> {
-    let name = values.first().and_then(Value::as_str).unwrap_or_default().to_owned();
-    values.clear();
+) -> Result<Reply, Error> {
+    let key = values.first().cloned().unwrap_or_default();
+    let name = key.as_str().unwrap_or_default();
     if access == Access::Set {
         let error = Error::new(ErrorCode::AccessDenied, format!("the global '{name}' is read-only"));
-        return Err(denied(engine, &name, error));
+        return Err(denied(engine, name, error));
     }
+    engine.charge(PLACE_COST);
     let gate = gate_of(engine);
-    let value =
-        match gate.definition(name.as_bytes()).filter(|_| owner.is_empty()).map(|own| own.value.clone()) {
-            Some(value) => value,
-            None if gate.shuts(owner) => Value::Nil,
-            None => {
-                let path = if owner.is_empty() { name } else { format!("{owner}.{name}") };
-                let own = gate.recipe.registry.own_function(&path);
-                let table = || Handle::starting_table(if path == "_G" { "" } else { &path });
-                own.unwrap_or_else(|| Library::handle(&path).unwrap_or_else(table).into())
-            }
-        };
-    engine.charge(128);
-    values.push(value);
-    Ok(())
+    let value = gate.definition(name.as_bytes()).filter(|_| owner.is_empty()).map_or_else(
+        || {
+            let path = if owner.is_empty() { name.into() } else { format!("{owner}.{name}") };
+            let table = || Handle::starting_table(if path == "_G" { "" } else { &path });
+            let own = gate.recipe.registry.own_function(&path);
+            own.unwrap_or_else(|| Library::handle(&path).unwrap_or_else(table).into())
+        },
+        |definition| definition.value.clone(),
+    );
+    let tables = enclosing(owner).map(|table| Handle::starting_table(table).into()).collect();
+    let purpose = Purpose::Forwarding {
+        reply: Reply::Return,
+        origin: Origin::default(),
+        access,
+        target: keeper.clone(),
+        key,
+    };
+    reach_through(engine, tables, value, purpose, values)
 }

@@ -119,8 +119,6 @@ pub(crate) struct Gate {
     /// How many host functions are calling back into the sandbox.
     callbacks: u8,
     changes: Option<Box<Changes>>,
-    /// The bytes that scripts have stored in the host's shared tables.
-    stored: usize,
     family: Option<Box<Family>>,
 }
 

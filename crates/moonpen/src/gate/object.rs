@@ -53,13 +53,9 @@ impl Instance {
     }
 }
 
-/// Lets go of a long line of ancestors without recursion.
 impl Drop for Instance {
     fn drop(&mut self) {
-        let mut next = self.parent.get_mut().take();
-        while let Some(object) = next {
-            next = object.0.is_unique().then(|| object.instance().parent.lock().take()).flatten();
-        }
+        self.parent.get_mut().take().into_iter().for_each(|parent| parent.0.release());
     }
 }
 

@@ -92,12 +92,17 @@ impl Hosted for Outer {
     }
 
     #[inline]
-    fn key(&self) -> Option<usize> {
+    fn key(&self) -> Option<u64> {
         match self {
-            Outer::Remote(remote) => remote.handle.key().or(Some(remote.handle.id() as usize)),
-            Outer::Child(member) => Some(member.id() as usize),
+            Outer::Remote(remote) => Some(remote.key()),
+            Outer::Child(member) => Some(member.id()),
             _ => None,
         }
+    }
+
+    fn fork(&self) -> Option<HostValue> {
+        let Outer::Traversal(traversal) = self else { return None };
+        Some(Outer::Traversal(traversal.clone()).into_value())
     }
 
     fn anchor(&self) -> Option<u64> {

@@ -99,7 +99,6 @@ pub(crate) fn renew(engine: &mut Engine) {
     gate.files.close_all();
     gate.audit.forget_heap();
     gate.forget_arrangement();
-    gate.stored = 0;
     let stand_in = Gate { recipe: gate.recipe.clone(), seed: gate.seed, ..Gate::default() };
     let mut fresh = engine_for(Box::new(stand_in));
     install(&mut fresh.engine());

@@ -1,6 +1,7 @@
 //! Applying the rules to each value that is about to enter a sandbox.
 
 use std::any::Any;
+use std::slice;
 use std::sync::Arc;
 
 use moonpen_vm::{Engine, Field, Handle, Host, HostValue, Origin, Reply, Value};
@@ -98,9 +99,9 @@ pub(super) fn screen(
     let value = adopted.as_ref().unwrap_or(value);
     let ruling = match gate_of(engine).recipe.rules.clone().filter(|_| !origin.is_plumbing) {
         None => Ruling::Enters,
-        Some(rules) => match rule_on(engine, &rules, value, &[]) {
+        Some(rules) => match rule_on(engine, &rules, slice::from_ref(value), &[]) {
             Ok(ruling) => ruling,
-            Err(Open::Ask(..)) => return Some(screen_slowly(engine, rules, value.clone())),
+            Err(Open::Ask { .. }) => return Some(screen_slowly(engine, rules, value.clone())),
             Err(open) => Ruling::Refused(open.into_error(engine)),
         },
     };
@@ -121,7 +122,7 @@ fn unless_nil(value: Value) -> Option<Value> {
 fn screen_slowly(engine: &mut Engine, rules: Arc<Rules>, value: Value) -> Reply {
     let asker = family::own_id(gate_of(engine));
     begin_work(engine, Purpose::Screening, async move |context| {
-        let subject = value.clone();
+        let subject = [value.clone()];
         Ok(
             match inquire(&context, asker, move |engine, answers| rule_on(engine, &rules, &subject, answers))
                 .await?
@@ -132,6 +133,35 @@ fn screen_slowly(engine: &mut Engine, rules: Arc<Rules>, value: Value) -> Reply 
             },
         )
     })
+}
+
+/// Answers a read of a starting table's member, which is only there if the rules let in the `tables` around it.
+pub(super) fn reach_through(
+    engine: &mut Engine,
+    tables: Vec<Value>,
+    member: Value,
+    purpose: Purpose,
+    values: &mut Vec<Value>,
+) -> Result<Reply, Error> {
+    let outcome = move |ruling| match ruling {
+        Ruling::Enters => Ok(vec![member]),
+        Ruling::Becomes(_) => Ok(Vec::new()),
+        Ruling::Refused(error) => Err(error),
+    };
+    let rules = gate_of(engine).recipe.rules.clone().unwrap_or_default();
+    *values = match rule_on(engine, &rules, &tables, &[]) {
+        Ok(ruling) => outcome(ruling)?,
+        Err(Open::Ask { .. }) => {
+            let asker = family::own_id(gate_of(engine));
+            return Ok(begin_work(engine, purpose, async move |context| {
+                let judge =
+                    move |engine: &mut Engine, answers: &[Value]| rule_on(engine, &rules, &tables, answers);
+                Ok(outcome(inquire(&context, asker, judge).await?)?)
+            }));
+        }
+        Err(open) => return Err(open.into_error(engine)),
+    };
+    Ok(Reply::Return)
 }
 
 /// Makes a judgement for the child `asker`, with as many goes as it has questions for its parent.
@@ -145,8 +175,9 @@ pub(super) async fn inquire<T: Send + 'static>(
         let (judge, given) = (judge.clone(), answers.clone());
         match context.with(move |context| judge(&mut context.engine, &given)).await? {
             Ok(judgement) => return Ok(judgement),
-            Err(Open::Ask(function, value)) => {
-                Arc::make_mut(&mut answers).push(family::ask(context, asker, &function, value).await?);
+            Err(Open::Ask { function, value, is_test }) => {
+                let answer = family::ask(context, asker, &function, value).await?;
+                Arc::make_mut(&mut answers).push(if is_test { answer.is_true().into() } else { answer });
             }
             Err(open) => {
                 return Err(context.with(|context| open.into_error(&mut context.engine)).await?.into());
@@ -169,9 +200,11 @@ pub(super) fn is_writable(engine: &mut Engine, view: &Value, answers: &[Value]) 
     judgement
 }
 
-fn rule_on(engine: &mut Engine, rules: &Rules, value: &Value, answers: &[Value]) -> Result<Ruling, Open> {
+/// The first ruling by which one of some values does not enter as it is.
+fn rule_on(engine: &mut Engine, rules: &Rules, values: &[Value], answers: &[Value]) -> Result<Ruling, Open> {
     let mut inquiry = Inquiry::new(Some(answers));
-    let ruling = apply(engine, rules, value, &mut inquiry);
+    let mut rulings = values.iter().map(|value| apply(engine, rules, value, &mut inquiry));
+    let ruling = rulings.find(|ruling| !matches!(ruling, Ok(Ruling::Enters))).unwrap_or(Ok(Ruling::Enters));
     engine.charge(4 + inquiry.work as u64);
     if inquiry.work > 0 {
         engine.mind_the_host();
@@ -185,7 +218,7 @@ fn apply(engine: &mut Engine, rules: &Rules, value: &Value, inquiry: &mut Inquir
     let Some(mut deciding) = rules.deciding(&subject, inquiry)? else { return Ok(Ruling::Enters) };
     let replacement = match &deciding.1.action {
         Action::Redirect(replacement) => replacement.clone(),
-        Action::RedirectWith(callback) => inquiry.ask(callback, value)?,
+        Action::RedirectWith(callback) => inquiry.ask(callback, value, false)?,
         _ => Value::Nil,
     };
     if let Some(subject) = Subject::new(&replacement) {

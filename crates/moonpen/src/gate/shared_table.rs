@@ -3,6 +3,8 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::mem;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 
 use foldhash::fast::RandomState;
 use indexmap::{Equivalent, IndexMap};
@@ -46,9 +48,25 @@ pub(crate) struct Contents {
     items: Vec<Value>,
     /// How many there have been, so that a traversal can go on from one that was removed.
     most_items: usize,
-    /// A key that was removed stays, with nil, for the same reason.
+    /// A key that was removed stays, with nil, for the same reason. No key of an item is here.
     entries: IndexMap<Key, Value, RandomState>,
     removed: usize,
+    /// About what its own keys and values take of the host's memory.
+    bytes: usize,
+    /// How much of that each sandbox's ledger counts. Together they come to no more.
+    shares: Vec<(Weak<AtomicUsize>, usize)>,
+}
+
+/// About what a table takes of the host's memory when it is empty.
+const TABLE_BYTES: usize = 512;
+
+/// The same for a key or a value.
+pub(super) fn flat_bytes(value: &Value) -> usize {
+    48 + value.as_bytes().map_or(0, <[u8]>::len)
+}
+
+fn refund(ledger: &Weak<AtomicUsize>, bytes: usize) {
+    ledger.upgrade().inspect(|ledger| _ = ledger.fetch_sub(bytes, Ordering::Relaxed));
 }
 
 fn is_nil(value: &Value) -> bool {
@@ -72,25 +90,67 @@ impl Contents {
         self.items.len()
     }
 
-    /// Gives what was there. The key has an identity.
-    fn set(&mut self, key: Value, value: Value) -> Value {
+    /// Sets a key that has an identity, and gives what was there. What this adds goes on a sandbox's ledger if there is
+    /// one, and what it frees comes off that one's first.
+    fn set(&mut self, key: Value, value: Value, ledger: Option<&Arc<AtomicUsize>>) -> Value {
+        let key_bytes = flat_bytes(&key);
+        let pair_bytes = |value: &Value| if is_nil(value) { 0 } else { key_bytes + flat_bytes(value) };
+        let added = pair_bytes(&value);
+        let former = self.replace(key, value);
+        self.bytes = self.bytes + added - pair_bytes(&former);
+        if let Some(ledger) = ledger {
+            self.charge(ledger, added);
+            if let Some((own, share)) = self.shares.last_mut() {
+                let freed = pair_bytes(&former).min(*share);
+                *share -= freed;
+                refund(own, freed);
+            }
+        }
+        let mut uncounted = TABLE_BYTES + self.bytes;
+        self.shares.retain_mut(|(ledger, share)| {
+            refund(ledger, share.saturating_sub(uncounted));
+            *share = uncounted.min(*share);
+            uncounted -= *share;
+            *share > 0 && ledger.strong_count() > 0
+        });
+        former
+    }
+
+    /// Adds to a ledger's share, which then comes last.
+    fn charge(&mut self, ledger: &Arc<AtomicUsize>, bytes: usize) {
+        let before = self.shares.extract_if(.., |(own, _)| own.as_ptr() == Arc::as_ptr(ledger)).next();
+        ledger.fetch_add(bytes, Ordering::Relaxed);
+        self.shares.push((Arc::downgrade(ledger), before.map_or(0, |(_, share)| share) + bytes));
+    }
+
+    fn replace(&mut self, key: Value, value: Value) -> Value {
         let Some(identity) = Identity::of(&key) else { return Value::Nil };
         let key = if let Identity::Integer(index) = identity { index.into() } else { key.clone() };
         let Some(place) = place_among(self.items.len() + usize::from(!is_nil(&value)), identity) else {
             return self.set_entry(key, value);
         };
         if place == self.items.len() {
+            self.take_entry(place + 1);
             self.items.push(Value::Nil);
         }
         let former = mem::replace(&mut self.items[place], value);
         while self.items.pop_if(|last| is_nil(last)).is_some() {}
-        while let next = self.set_entry((self.items.len() as i64 + 1).into(), Value::Nil)
-            && !is_nil(&next)
+        while self
+            .entries
+            .get(&Identity::Integer(self.items.len() as i64 + 1))
+            .is_some_and(|next| !is_nil(next))
         {
+            let next = self.take_entry(self.items.len() + 1);
             self.items.push(next);
         }
         self.most_items = self.most_items.max(self.items.len());
         former
+    }
+
+    fn take_entry(&mut self, index: usize) -> Value {
+        let taken = self.entries.swap_remove(&Identity::Integer(index as i64));
+        self.removed -= usize::from(taken.as_ref().is_some_and(is_nil));
+        taken.unwrap_or_default()
     }
 
     fn set_entry(&mut self, key: Value, value: Value) -> Value {
@@ -122,11 +182,9 @@ impl Contents {
     pub fn next(&self, key: &Value) -> Option<([Value; 2], usize)> {
         let position = match Identity::of(key) {
             None => is_nil(key).then_some(0)?,
-            Some(key) => match (self.entries.get_full(&key), place_among(self.most_items, key)) {
-                (Some((number, _, value)), item) if item.is_none() || !is_nil(value) => {
-                    self.items.len() + number + 1
-                }
-                (_, item) => self.items.len().min(item? + 1),
+            Some(key) => match self.entries.get_index_of(&key) {
+                Some(number) => self.items.len() + number + 1,
+                None => self.items.len().min(place_among(self.most_items, key)? + 1),
             },
         };
         let mut passed = 0;
@@ -138,23 +196,15 @@ impl Contents {
     pub fn values(&self) -> impl Iterator<Item = &Value> {
         self.items.iter().chain(self.entries.iter().flat_map(|(key, value)| [&key.0, value]))
     }
-
-    fn take_values(&mut self) -> impl Iterator<Item = Value> + use<> {
-        let entries = mem::take(&mut self.entries).into_iter().flat_map(|(key, value)| [key.0, value]);
-        mem::take(&mut self.items).into_iter().chain(entries)
-    }
 }
 
-/// Lets go of tables within tables without recursion.
 impl Drop for Contents {
     fn drop(&mut self) {
-        let mut values = Vec::from_iter(self.take_values());
-        while let Some(value) = values.pop() {
-            if let Value::Host(value) = &value
-                && let Outer::Shared(contents) = Outer::of(value)
-                && value.is_unique()
-            {
-                values.extend(contents.write().take_values());
+        self.shares.iter().for_each(|(ledger, share)| refund(ledger, *share));
+        let entries = mem::take(&mut self.entries).into_iter().flat_map(|(key, value)| [key.0, value]);
+        for value in mem::take(&mut self.items).into_iter().chain(entries) {
+            if let Value::Host(value) = value {
+                value.release();
             }
         }
     }
@@ -203,13 +253,23 @@ impl SharedTable {
 
     /// Sets a key, or removes it with nil, and gives what was there. A key cannot be nil or NaN.
     pub fn set(&self, key: impl IntoValue, value: impl IntoValue) -> Result<Value, Error> {
-        let (key, value) = (shared(key.into_value()?), shared(value.into_value()?));
+        self.store(key.into_value()?, value.into_value()?, None)
+    }
+
+    /// The same for a script, whose ledger counts all that this adds for as long as it is there.
+    pub(super) fn store(
+        &self,
+        key: Value,
+        value: Value,
+        ledger: Option<&Arc<AtomicUsize>>,
+    ) -> Result<Value, Error> {
+        let [key, value] = [key, value].map(|part| shared(part, ledger));
         if Identity::of(&key).is_none() {
             return Err(Error::new(ErrorCode::InvalidArgument, "a table's key cannot be nil or NaN"));
         }
         let mut contents = self.contents().write();
         HostValue::note_change();
-        Ok(contents.set(key, value))
+        Ok(contents.set(key, value, ledger))
     }
 
     /// What `#` gives.
@@ -249,13 +309,19 @@ impl SharedTable {
 }
 
 /// A value with a shared table in place of a copied one.
-pub(crate) fn shared(value: Value) -> Value {
-    if let Value::Table(table) = value { SharedTable::from(table).into() } else { value }
+pub(crate) fn shared(value: Value, ledger: Option<&Arc<AtomicUsize>>) -> Value {
+    if let Value::Table(table) = value { SharedTable::copy_of(table, ledger).into() } else { value }
 }
 
 /// A key that is nil or NaN is left out.
 impl From<Table> for SharedTable {
     fn from(table: Table) -> SharedTable {
+        SharedTable::copy_of(table, None)
+    }
+}
+
+impl SharedTable {
+    fn copy_of(table: Table, ledger: Option<&Arc<AtomicUsize>>) -> SharedTable {
         let whole = SharedTable::new();
         // The tables around the one that is being filled, which are those that a cycle can lead to.
         let mut around = Vec::new();
@@ -263,6 +329,7 @@ impl From<Table> for SharedTable {
         while let Some((source, copy, depth)) = pending.pop() {
             around.truncate(depth);
             around.push(copy.clone());
+            ledger.inspect(|ledger| copy.contents().write().charge(ledger, TABLE_BYTES));
             let mut convert = |value| match value {
                 Value::Table(inner) => {
                     pending.push_mut((inner, SharedTable::new(), depth + 1)).1.clone().into()
@@ -272,7 +339,10 @@ impl From<Table> for SharedTable {
             };
             let (items, entries) = source.into_parts();
             for (key, value) in (1_i64..).map(Value::from).zip(items).chain(entries) {
-                copy.contents().write().set(convert(key), convert(value));
+                let (key, value) = (convert(key), convert(value));
+                if Identity::of(&key).is_some() {
+                    copy.contents().write().set(key, value, ledger);
+                }
             }
         }
         whole

@@ -31,6 +31,19 @@ fn weight_of(value: &Value) -> usize {
     shallow(value) + parts
 }
 
+/// A copy has a place of its own.
+impl Clone for Traversal {
+    fn clone(&self) -> Traversal {
+        match self {
+            Traversal::List(pairs, weight) => Traversal::List(pairs.lock().clone().into(), *weight),
+            Traversal::Shared(table, key) => Traversal::Shared(table.clone(), key.lock().clone().into()),
+            Traversal::Remote(remote, state) => {
+                Traversal::Remote(remote.clone(), Arc::new(state.lock().clone().into()))
+            }
+        }
+    }
+}
+
 impl Traversal {
     fn into_value(self) -> Value {
         Outer::Traversal(self).into_value().into()

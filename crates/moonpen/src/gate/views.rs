@@ -5,10 +5,10 @@ use std::mem;
 use moonpen_vm::{Access, Engine, HostValue, Reply, Value};
 
 use super::access::denied;
-use super::gate_of;
 use super::identity::Identity;
+use super::outer::Outer;
 use super::screen::is_writable;
-use super::shared_table::SharedTable;
+use super::shared_table::{SharedTable, flat_bytes};
 use super::traversal::Traversal;
 use crate::code::ErrorCode;
 use crate::error::Error;
@@ -16,10 +16,6 @@ use crate::inert::Brief;
 
 /// The most values in a table that a script stores in a shared one, which is done in one step.
 const MOST_STORED: usize = 10_000;
-
-/// About what the host's memory has to hold for one value of a shared table, and besides for a table.
-const VALUE_BYTES: usize = 48;
-const TABLE_BYTES: usize = 512;
 
 fn failure(message: impl Into<String>) -> Error {
     Error::new(ErrorCode::RuntimeError, message)
@@ -81,26 +77,12 @@ fn store(engine: &mut Engine, table: &SharedTable, key: Value, value: Value) -> 
     } else if key.as_table().is_none() && Identity::of(&key).is_none() {
         return Err(failure(if key == Value::Nil { "table index is nil" } else { "table index is NaN" }));
     }
-    let (key_bytes, value_bytes) = (measure(engine, table, &key)?, measure(engine, table, &value)?);
-    let is_removal = value == Value::Nil;
-    let former = table.set(key, value)?;
-    let added = if is_removal { 0 } else { key_bytes + value_bytes };
-    // What a table held is not taken off, as the script may have kept that table elsewhere.
-    let freed =
-        if former == Value::Nil { 0 } else { key_bytes.min(added.max(VALUE_BYTES)) + flat_bytes(&former) };
-    let gate = gate_of(engine);
-    let (before, now) = (gate.stored, (gate.stored + added).saturating_sub(freed));
-    gate.stored = now;
-    engine.recount(before, now);
-    Ok(())
+    check(engine, table, &key).and(check(engine, table, &value))?;
+    engine.with_ledger(|ledger| table.store(key, value, Some(ledger))).map(drop)
 }
 
-fn flat_bytes(value: &Value) -> usize {
-    VALUE_BYTES + value.as_bytes().map_or(0, <[u8]>::len)
-}
-
-/// The bytes that storing a value adds. One that would keep `table` in memory for ever is refused.
-fn measure(engine: &mut Engine, table: &SharedTable, value: &Value) -> Result<usize, Error> {
+/// Charges for storing a value, and refuses one that could keep `table` in memory for ever.
+fn check(engine: &mut Engine, table: &SharedTable, value: &Value) -> Result<(), Error> {
     let (mut pending, mut shared, mut bytes) = (vec![value], Vec::new(), 0);
     let circle = || Error::new(ErrorCode::InvalidArgument, "a shared table cannot be made to hold itself");
     for count in 0.. {
@@ -115,13 +97,20 @@ fn measure(engine: &mut Engine, table: &SharedTable, value: &Value) -> Result<us
                 return Err(Error::new(ErrorCode::InvalidArgument, message));
             }
             Value::Table(inner) => {
-                bytes += TABLE_BYTES + inner.items().len() * VALUE_BYTES;
+                bytes += 512;
                 pending.extend(
                     inner.items().iter().chain(inner.entries().iter().flat_map(|(key, value)| [key, value])),
                 );
             }
             Value::Cycle(_) => return Err(circle()),
-            Value::Host(_) => shared.push(value.clone()),
+            Value::Host(host) => match Outer::of(host) {
+                Outer::Shared(_) | Outer::Object(_) | Outer::Function(_) => shared.push(value.clone()),
+                _ => {
+                    let message =
+                        "a shared table cannot hold a view's iterator, or anything of another sandbox's";
+                    return Err(Error::new(ErrorCode::InvalidArgument, message));
+                }
+            },
             _ => {}
         }
     }
@@ -140,5 +129,5 @@ fn measure(engine: &mut Engine, table: &SharedTable, value: &Value) -> Result<us
     if leads_back(shared) && !leads_back(table.pairs().into_iter().flat_map(<[Value; 2]>::from).collect()) {
         return Err(circle());
     }
-    Ok(bytes)
+    Ok(())
 }

@@ -235,3 +235,12 @@ fn the_hosts_record_covers_views_rules_and_children() {
         ]
     );
 }
+
+#[test]
+fn a_chain_of_iterators_is_dropped_without_recursion() {
+    let script = "local last = print
+        local box = Sandbox.new { globals = { v = setmetatable({}, { __pairs = function() return last end }) } }
+        local wrap = box:load 'return (pairs(v))'
+        for i = 1, 20000 do last = wrap() end";
+    with_limits(untimed()).run(script).unwrap();
+}

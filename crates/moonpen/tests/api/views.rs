@@ -128,3 +128,45 @@ fn a_read_sees_every_change_before_it() {
     std::thread::spawn(move || table.set("done", true));
     sandbox.finish().unwrap();
 }
+
+#[test]
+fn what_has_gone_from_a_shared_table_no_longer_counts() {
+    let (table, limits) = (SharedTable::new(), Limits { memory: 1 << 20, ..untimed() });
+    let builder = Sandbox::builder().limits(limits).rule(Rule::writable(Matcher::of_type(Type::Table)));
+    let mut sandbox = builder.global("t", &table).unwrap().build();
+    sandbox
+        .run("for i = 1, 2e4 do t.state = { ('x'):rep(1000), { i } } assert(t.state[2][1] == i) end")
+        .unwrap();
+    for _ in 0..100 {
+        sandbox.run("t[#t + 1] = ('x'):rep(1e5)").unwrap();
+        table.set(1, Value::Nil).unwrap();
+    }
+    assert_eq!(sandbox.run("t.it = pairs(t)").unwrap_err().code(), ErrorCode::InvalidArgument);
+    let kept = "for i = 1, 100 do t.a = { { ('x'):rep(1e5) } } t[i] = t.a[1] end";
+    assert_eq!(sandbox.run(kept).unwrap_err().budget(), Some(Budget::Memory));
+}
+
+#[test]
+fn a_shared_table_agrees_with_a_scripts_own() {
+    let builder = Sandbox::builder().seed(1).rule(Rule::writable(Matcher::of_type(Type::Table)));
+    let script = "local own = {}
+        for round = 1, 3000 do
+          local key, value = ({ 1, 2, 3, 4, 5, 2.0, 'a', 'b' })[math.random(8)], math.random(3) > 1 and round or nil
+          t[key], own[key] = value, value
+          local left = 0 for _ in pairs(own) do left = left + 1 end
+          for k, v in pairs(t) do
+            assert(own[k] == v) left = left - 1
+            if math.random(9) == 1 then t[k], own[k] = nil end
+          end
+          assert(left == 0 and t[#t + 1] == nil and (#t == 0 or t[#t]))
+        end";
+    builder.global("t", SharedTable::new()).unwrap().build().run(script).unwrap();
+}
+
+#[test]
+fn forks_go_through_a_view_each_on_its_own() {
+    let mut sandbox = viewing(&shared(json!(["a", "b", "c"])));
+    let script = "local f = coroutine.wrap(function() for _, v in pairs(t) do coroutine.yield(v) end end) f() return f";
+    let (next, template) = (sandbox.eval(script).unwrap(), sandbox.into_template().unwrap());
+    assert_eq!([(); 3].map(|()| template.fork().invoke::<String>(&next, ()).unwrap()), ["b"; 3]);
+}

@@ -164,3 +164,14 @@ fn a_plain_functions_callback_cannot_wait() {
     let mut sandbox = offering([plain, hang(&Arc::new(()))]).build();
     assert!(sandbox.run("plain(hang)").unwrap_err().message().contains("cannot wait"));
 }
+
+#[test]
+fn a_panic_in_an_errand_is_the_functions_failure() {
+    let fail = HostFunction::new_async("fail", |context, ()| async move {
+        Ok(context.with(|_| -> i64 { panic!("secret") }).await?)
+    });
+    assert_eq!(
+        offering([fail]).build().eval::<String>("return select(2, pcall(fail)).code").unwrap(),
+        "HOST_ERROR"
+    );
+}

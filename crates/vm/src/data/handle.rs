@@ -29,6 +29,12 @@ pub(crate) struct Token {
     pub proxied: Option<HostValue>,
 }
 
+impl Drop for Token {
+    fn drop(&mut self) {
+        self.proxied.take().into_iter().for_each(HostValue::release);
+    }
+}
+
 impl Handle {
     /// One of the tables that a sandbox started with, such as `string`, whatever its scripts have done to the global
     /// of that name. The globals themselves have the empty name.

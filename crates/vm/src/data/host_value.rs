@@ -38,11 +38,14 @@ pub trait Hosted: Any + Send + Sync {
     /// The bytes that a sandbox answers for while it has a proxy.
     fn weight(&self) -> usize;
 
-    /// Its identity, if that is not its own address. It must be the address of something that it keeps alive.
-    fn key(&self) -> Option<usize>;
+    /// Its identity, if that is not its own address. Nothing else that is alive may have the same.
+    fn key(&self) -> Option<u64>;
 
     /// The [id](HostValue::id) of another value whose proxy must live as long as this one's.
     fn anchor(&self) -> Option<u64>;
+
+    /// A copy for a fork, if it has state that belongs to one sandbox.
+    fn fork(&self) -> Option<HostValue>;
 }
 
 /// A host's function, object or shared table. Cloning it is cheap, and clones are the same thing to a script.
@@ -78,12 +81,6 @@ impl HostValue {
         CHANGES.load(Ordering::Acquire)
     }
 
-    /// Whether it has no clones.
-    #[doc(hidden)]
-    pub fn is_unique(&self) -> bool {
-        Arc::strong_count(&self.0) == 1
-    }
-
     pub(crate) fn hosted(&self) -> &dyn Hosted {
         &*self.0
     }
@@ -104,7 +101,7 @@ impl HostValue {
 
     /// A number that nothing else in the process has while this lives. It is an address: keep it from scripts.
     pub fn id(&self) -> u64 {
-        self.0.key().unwrap_or_else(|| Arc::as_ptr(&self.0).addr()) as u64
+        self.0.key().unwrap_or_else(|| Arc::as_ptr(&self.0).addr() as u64)
     }
 }
 

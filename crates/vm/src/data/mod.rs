@@ -4,6 +4,7 @@ mod access;
 mod handle;
 mod host_value;
 mod notation;
+mod release;
 mod serde;
 mod table;
 mod value;

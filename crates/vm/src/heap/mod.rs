@@ -201,6 +201,15 @@ impl Heap {
         work(&mut self.patterns, &self.space)
     }
 
+    /// Gives back most of a space that is more than twice as large as what is in it.
+    pub fn shrink(&mut self) {
+        if self.space.len() > 2 * self.top + 8192 {
+            self.space.truncate(self.top + self.top / 2);
+            self.space.shrink_to_fit();
+            self.place_end();
+        }
+    }
+
     /// Gives back the memory that only speeds up the next collection.
     pub fn free_spare(&mut self) {
         self.spare = Vec::new();

@@ -242,7 +242,7 @@ impl Machine {
             spare_stacks: self.spare_stacks.clone(),
             programs: self.programs.clone(),
             handles: self.handles.clone(),
-            proxies: self.proxies.clone(),
+            proxies: self.proxies.fork(),
             reads: self.reads.clone(),
             orders: Orders::default(),
             successor: None,

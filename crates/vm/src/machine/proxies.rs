@@ -3,6 +3,8 @@
 //! A proxy holds only its place here, and a place gives no authority: the host checks every access.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::Machine;
 use super::side_table::SideTable;
@@ -22,10 +24,12 @@ struct Proxied {
     bytes: usize,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(super) struct Proxies {
     proxied: SideTable<Proxied>,
     places: BTreeMap<u64, u32>,
+    /// The bytes that the host keeps for the sandbox elsewhere, and what they were when they were last counted.
+    ledger: Option<(Arc<AtomicUsize>, usize)>,
 }
 
 impl Proxies {
@@ -33,6 +37,27 @@ impl Proxies {
     #[inline]
     pub fn at(&self, place: u32) -> Option<&HostValue> {
         self.proxied[place].value.as_ref()
+    }
+
+    pub fn fork(&self) -> Proxies {
+        let mut fork = Proxies { proxied: self.proxied.clone(), places: self.places.clone(), ledger: None };
+        for (&place, own) in
+            self.places.values().filter_map(|place| Some((place, self.at(*place)?.hosted().fork()?)))
+        {
+            let proxied = &mut fork.proxied[place];
+            fork.places.remove(&proxied.id);
+            fork.places.insert(own.id(), place);
+            (proxied.id, proxied.value) = (own.id(), Some(own));
+        }
+        fork
+    }
+
+    /// The bytes that have gone from the ledger since it was last counted.
+    pub fn take_refund(&mut self) -> usize {
+        let Some((ledger, counted)) = &mut self.ledger else { return 0 };
+        let refund = counted.saturating_sub(ledger.load(Ordering::Relaxed));
+        *counted -= refund;
+        refund
     }
 
     pub fn start_sweep(&mut self) {
@@ -77,6 +102,15 @@ impl Machine {
         self.weigh(value);
         self.charge(48);
         proxy
+    }
+
+    /// Lends out the count of the bytes that the host keeps for the sandbox, which only this may raise.
+    pub fn with_ledger<T>(&mut self, work: impl FnOnce(&Arc<AtomicUsize>) -> T) -> T {
+        let (ledger, counted) = self.proxies.ledger.get_or_insert_default();
+        let result = work(ledger);
+        self.heap.release(std::mem::replace(counted, ledger.load(Ordering::Relaxed)));
+        self.heap.hold(*counted);
+        result
     }
 
     /// Counts a value as what it weighs now, if it has a proxy.

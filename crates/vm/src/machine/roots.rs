@@ -118,7 +118,10 @@ impl Roots for Outside<'_> {
                         continue;
                     }
                     Some(Err(loaded)) => loaded.bytes(),
-                    None => return (work + bytes > 0).then_some((bytes, work)),
+                    None => {
+                        bytes += self.proxies.take_refund();
+                        return (work + bytes > 0).then_some((bytes, work));
+                    }
                 },
             };
             bytes += freed;

@@ -19,7 +19,7 @@ use crate::gate::context::Context;
 use crate::gate::environment::Descriptor;
 use crate::gate::function::{HostFunction, HostResult, Role};
 use crate::gate::outer::Outer;
-use crate::gate::rules::{Action, Callback, Inquiry, Rule, RuleId, Subject};
+use crate::gate::rules::{Action, Callback, Inquiry, MOST_CLASSES, Rule, RuleId, Subject};
 use crate::gate::screen::inquire;
 use crate::gate::{Gate, gate_of};
 
@@ -116,7 +116,16 @@ impl Child {
         self.count(context, added).await
     }
 
+    /// A judgement holds on to the rules as they were, so each change meanwhile would take a copy of them all.
+    fn check_not_judging(&self) -> Result<(), Error> {
+        match self.gate(|gate| gate.recipe.rules.as_ref().is_some_and(|rules| Arc::strong_count(rules) > 1)) {
+            true => Err(invalid("a sandbox's rules cannot change while one of them is being asked")),
+            false => Ok(()),
+        }
+    }
+
     async fn add_rule(self, context: AsyncContext, matcher: Value, action: Action) -> HostResult<u64> {
+        self.check_not_judging()?;
         let before = self.0.other_bytes.load(Ordering::Relaxed);
         let test = Reader::new(&context, &self).read(&matcher, 0).await?;
         let text = match &action {
@@ -158,7 +167,12 @@ fn message_or(given: Option<Bytes>, default: &str) -> String {
 /// `false` or nil, the error, and the value that the child raised if that was no string.
 fn failed(first: Value, error: &Error) -> Variadic<Value> {
     let shown = Value::from(HostError { help: None, ..error.for_script() });
-    Variadic([first, shown].into_iter().chain(error.value().cloned()).collect())
+    Variadic(
+        [first, shown]
+            .into_iter()
+            .chain(error.value().filter(|value| value.as_bytes().is_none()).cloned())
+            .collect(),
+    )
 }
 
 fn chunk(code: Vec<u8>, name: Option<String>) -> Chunk {
@@ -235,8 +249,11 @@ async fn rule_for(
         (child.gate(|gate| gate.recipe.rules.clone()).unwrap_or_default(), child.inside(&value));
     inquire(&context, child.0.id(), move |engine, answers| {
         let Some(subject) = Subject::new(&inside) else { return Ok((None, None)) };
-        let classes =
-            if let Value::Handle(table) = &value { engine.glance_classes(table) } else { Vec::new() };
+        let classes = if let Value::Handle(table) = &value {
+            engine.glance_classes(table, MOST_CLASSES + 1)
+        } else {
+            Vec::new()
+        };
         let subject = Subject { classes: &classes, ..subject };
         let mut inquiry = Inquiry::new(Some(answers));
         let deciding = rules.deciding(&subject, &mut inquiry);
@@ -247,6 +264,7 @@ async fn rule_for(
 }
 
 fn remove(context: &mut Context, child: Child, id: u64) -> HostResult<bool> {
+    child.check_not_judging()?;
     let (bytes, left) = child.gate(|gate| {
         gate.remove_rule(RuleId(id));
         (gate.family().rule_bytes.remove(&RuleId(id)), gate.family().rule_bytes.len())

@@ -17,6 +17,7 @@ use crate::error::Error;
 use crate::gate::async_context::{AsyncContext, Purpose, begin_work};
 use crate::gate::function::HostResult;
 use crate::gate::outer::Outer;
+use crate::gate::rules::MOST_CLASSES;
 use crate::gate::screen::{inquire, is_writable};
 use crate::gate::traversal::Traversal;
 use crate::gate::views::read_only;
@@ -36,9 +37,17 @@ pub(crate) struct Remote {
 
 /// What a value of `sender`'s is in its parent or child `receiver`, unless that is the value itself. What controls a
 /// sandbox is nil there.
+///
+/// A parent's library function is the child's own. The reverse would let a child choose what its parent's code calls
+/// with the parent's authority, so a child's stays in the child like any other of its functions.
 pub(super) fn translate(value: &Value, sender: &Arc<Member>, receiver: &Member) -> Option<Value> {
     let (handle, proxied) = match value {
-        Value::Handle(handle) if !Library::is_standard(handle) => (Some(handle), handle.proxied()),
+        Value::Handle(handle) if Library::is_standard(handle) && sender.depth < receiver.depth => {
+            return None;
+        }
+        Value::Handle(handle) => (Some(handle), handle.proxied()),
+        // The gate made it for the receiver.
+        Value::Host(value) if matches!(Outer::of(value), Outer::Traversal(_)) => return None,
         Value::Host(value) => (None, Some(value)),
         _ => return None,
     };
@@ -72,7 +81,7 @@ pub(crate) fn classes_of(gate: &mut Gate, view: &Value) -> Vec<[Handle; 2]> {
     let parent = gate.family.as_mut().and_then(|family| family.parent.as_mut());
     Remote::behind(view)
         .zip(parent)
-        .map(|(remote, parent)| parent.engine().glance_classes(&remote.handle))
+        .map(|(remote, parent)| parent.engine().glance_classes(&remote.handle, MOST_CLASSES + 1))
         .unwrap_or_default()
 }
 
@@ -85,7 +94,10 @@ pub(crate) async fn ask(
 ) -> HostResult<Value> {
     let remote = Remote::behind(function).ok_or("a rule's function is not the parent's")?;
     let parent = remote.owner.upgrade().ok_or("the parent has ended")?;
-    let request = Request { sender: asker, plumbing: 1, ..remote.request(Access::Call, vec![value]) };
+    // The parent is only shown a library function that the child is about to get, and knows it as its own.
+    let sender =
+        if matches!(&value, Value::Handle(handle) if Library::is_standard(handle)) { 0 } else { asker };
+    let request = Request { sender, plumbing: 1, ..remote.request(Access::Call, vec![value]) };
     // The child must not learn what the parent's function raised.
     let results = context.call_in(Some(parent.clone()), request).await.map_err(|error| error.to_string())?;
     let result = results.into_iter().next().unwrap_or_default();
@@ -129,6 +141,18 @@ impl Remote {
             if self.handle.kind() == "thread" { "userdata" } else { self.handle.kind() },
             HostValue::name,
         )
+    }
+
+    /// A library function has no address, so it gets a number above any that names its sandbox, and that one's life.
+    #[inline]
+    pub fn key(&self) -> u64 {
+        let of_library = || {
+            1 << 63
+                | (self.owner.as_ptr().addr() as u64 >> 3) << 18
+                | u64::from(self.life & 0xff) << 10
+                | self.handle.id()
+        };
+        self.handle.key().map_or_else(of_library, |address| address as u64)
     }
 
     /// A child lives as long as its parent has anything of it.
@@ -221,9 +245,7 @@ impl Remote {
         let request = Request { sender, ..self.request(access, mem::take(values)) };
         let must_be_writable = access == Access::Set && self.handle.kind() == "table";
         let (view, remote) = (Value::from(callee.clone()), self.clone());
-        // The iterator is made here, and so is no value of the other sandbox's.
-        let origin =
-            Origin { sender: if access == Access::Pairs { 0 } else { owner.id() }, is_plumbing: false };
+        let origin = Origin { sender: owner.id(), is_plumbing: false };
         let purpose = Purpose::Forwarding { reply, origin, access, target: callee.clone(), key: key.clone() };
         Ok(begin_work(engine, purpose, async move |context| {
             if must_be_writable

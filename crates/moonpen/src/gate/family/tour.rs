@@ -14,8 +14,8 @@ use super::member::{Member, Seat, Used};
 use crate::code::ErrorCode;
 use crate::error::Error;
 use crate::failure::stop_error;
-use crate::gate::gate_of;
 use crate::gate::outer::Outer;
+use crate::gate::{arrange, gate_of};
 
 /// What a move costs.
 const MOVE_COST: u64 = 128;
@@ -118,6 +118,8 @@ impl Tour {
         let inherited = self.memory_blame.last().copied().unwrap_or_default();
         self.memory_blame.push(if child.limits.memory <= room { child.depth } else { inherited });
         let memory = child.limits.memory.min(room);
+        // Bringing a child in line with its rules is work that its parent asked for.
+        engine.charge(child.while_parked(arrange));
         self.move_to(engine, child);
         if engine.memory_limit() != memory {
             engine.set_memory(memory);
@@ -128,6 +130,7 @@ impl Tour {
         let Some(own) = tour else { return };
         let child = own.current.clone();
         let parent = child.parent.upgrade().expect("the parent of a sandbox that runs is waiting for it");
+        engine.shrink();
         child.heap_bytes.store(engine.used_memory(), Ordering::Relaxed);
         own.memory_blame.pop();
         own.move_to(engine, parent);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use moonpen_vm::{Handle, HostValue, Library, UnknownName, Value};
 
-use crate::error::{Cause, panic_message};
+use crate::error::{Cause, panicked};
 use crate::gate::identity::Identity;
 use crate::gate::object::Object;
 use crate::gate::outer::Outer;
@@ -94,8 +94,12 @@ impl<'a> Subject<'a> {
 
 /// Why a judgement is not over.
 pub(crate) enum Open {
-    /// It needs what this function of a parent sandbox's makes of this value.
-    Ask(Value, Value),
+    /// It needs what a function of a parent sandbox's makes of a value, or only whether that is true.
+    Ask {
+        function: Value,
+        value: Value,
+        is_test: bool,
+    },
     /// It would have to call the host's code, which was not allowed.
     Unknown,
     Failed(Cause),
@@ -122,15 +126,17 @@ impl<'a> Inquiry<'a> {
         Inquiry { answers: answers.map(<[Value]>::iter), work: 0 }
     }
 
-    pub fn ask(&mut self, callback: &Callback, value: &Value) -> Result<Value, Open> {
+    pub fn ask(&mut self, callback: &Callback, value: &Value, is_test: bool) -> Result<Value, Open> {
         let answers = self.answers.as_mut().ok_or(Open::Unknown)?;
         self.work += 8;
         match callback {
-            Callback::Lua(function) => {
-                answers.next().cloned().ok_or_else(|| Open::Ask(function.clone(), value.clone()))
-            }
+            Callback::Lua(function) => answers.next().cloned().ok_or_else(|| Open::Ask {
+                function: function.clone(),
+                value: value.clone(),
+                is_test,
+            }),
             Callback::Rust(function) => catch_unwind(AssertUnwindSafe(|| function(value)))
-                .map_err(|panic| Open::Failed(format!("it panicked: {}", panic_message(&*panic)).into())),
+                .map_err(|panic| Open::Failed(panicked(&*panic))),
         }
     }
 }
@@ -192,7 +198,7 @@ impl Test {
             Test::AncestorOf(other) => {
                 subject.object.is_some_and(|own| is_above(&Object(own.clone()), other))
             }
-            Test::Predicate(predicate) => inquiry.ask(predicate, subject.value)?.is_true(),
+            Test::Predicate(predicate) => inquiry.ask(predicate, subject.value, true)?.is_true(),
             Test::All(tests) => !Test::has_one(tests, false, subject, inquiry)?,
             Test::Any(tests) => Test::has_one(tests, true, subject, inquiry)?,
             Test::Not(test) => !test.matches(subject, inquiry)?,

@@ -11,6 +11,9 @@ pub(crate) use matcher::{Callback, Inquiry, Open, Subject, Test};
 pub use matcher::{Matcher, Type};
 use moonpen_vm::Value;
 
+/// How many classes a table may have above it. With more, a rule on classes keeps it out.
+pub(crate) const MOST_CLASSES: usize = 100;
+
 #[derive(Clone)]
 pub(crate) enum Action {
     Allow,
@@ -152,6 +155,8 @@ impl Rules {
     ) -> Result<Option<&(RuleId, Rule)>, Open> {
         if !index.is_used {
             return Ok(None);
+        } else if subject.classes.len() > MOST_CLASSES {
+            return Err(Open::Failed("a table has too many classes".into()));
         }
         let position = index.last_match(|position| &self.list[position].1.test, subject, inquiry)?;
         Ok(position.map(|position| &self.list[position]))

@@ -110,3 +110,25 @@ do -- Three deep and more, with calls going down and up again.
   local function back(n) return bounce(back, n) end
   assert(back(20) == 20 and tostring(select(2, pcall(back, 1e6))):find("stack overflow"))
 end
+
+do -- A child's library function stays in the child, whatever the parent does with it.
+  SECRET = "the parent's"
+  local config = { "kept" }
+  local box = Sandbox.new { globals = { try = function(...) return pcall(...) end, config = config } }
+  assert(results(box:run "return select(2, try(load, 'return SECRET'))()") == nil)
+  assert(not results(box:run "return try(table.insert, config, 1)") and #config == 1)
+  assert(not results(box:run "return select(2, try(debug.traceback))"):find("crossing"))
+  assert(select(2, pcall(results(box:run "return os.exit"), 1)):find("exited"))
+  local other = Sandbox.new {}
+  local step, others = results(box:run "return (ipairs {})"), results(other:run "return (ipairs {})")
+  box:terminate()
+  assert(step ~= others and others({ 7 }, 0) == 1)
+end
+
+do -- Errors arrive as they were raised.
+  local problem = {}
+  local odd = setmetatable({}, { __pairs = function() error(problem) end })
+  local box = Sandbox.new { globals = { odd = odd, fail = function() error("\255\0", 0) end } }
+  assert(results(box:run "return select(2, pcall(fail))") == "\255\0")
+  assert(results(box:run "return select(2, pcall(pairs, odd))") == problem)
+end

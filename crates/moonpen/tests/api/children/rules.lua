@@ -127,3 +127,36 @@ do -- The record of activity.
   box:run "return api.hidden"
   assert(not box:activity("text"):find("secret") and box:activity("json") == "")
 end
+
+do -- A library table's members go with it, even when a predicate has a say.
+  local box = Sandbox.new {}
+  box:block { value = string }
+  box:block { predicate = function(value) return value == os end }
+  passes(box, "not (os or package.loaded.os.time or ('').rep) and math.floor")
+  box:forbid { value = math }
+  fails(box, "TERMINATED", "return require('math').floor")
+end
+
+do -- A later rule reaches a global of any length.
+  for _, length in ipairs { 40, 41, 1024, 1025 } do
+    local box = Sandbox.new { globals = { token = ("k"):rep(length) }, limits = { fuel = 1e4 } }
+    passes(box, "token")
+    box:block { value = ("k"):rep(length) }
+    passes(box, "not token")
+  end
+end
+
+do -- No depth of classes gets past a rule, and rules stand still while they are asked.
+  local Base, deep = {}, {}
+  local class = Base
+  for depth = 1, 150 do
+    class = setmetatable({}, class)
+    deep[depth] = class
+  end
+  local box = Sandbox.new { globals = { deep = deep } }
+  box:block { class = Base }
+  passes(box, "not deep[90]")
+  fails(box, "HOST_ERROR", "return deep[150]")
+  box:block { value = 1, predicate = function() box:allow { value = 1 } end }
+  assert(select(2, box:run("", 1)).code == "HOST_ERROR")
+end

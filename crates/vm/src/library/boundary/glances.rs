@@ -6,9 +6,6 @@ use crate::data::{self, Field, Handle};
 use crate::heap::{Event, Key, Next, Table, Value, known};
 use crate::machine::{Machine, plain};
 
-/// How many classes above a table are looked at.
-const MOST_CLASSES: usize = 16;
-
 fn table_of(vm: &mut Machine, table: &Handle) -> Option<Table> {
     if vm.is_collecting() { None } else { vm.referent(table)?.as_table() }
 }
@@ -58,15 +55,17 @@ pub fn glance_next(vm: &mut Machine, table: &Handle, key: &data::Value) -> Optio
     }
 }
 
-/// The classes of a table as Lua programs make them, nearest first: each is a metatable and that one's `__index` table.
-pub fn glance_classes(vm: &mut Machine, table: &Handle) -> Vec<[Handle; 2]> {
-    let (mut classes, mut next) = (Vec::new(), table_of(vm, table));
-    while let Some(metatable) =
-        next.and_then(|table| table.metatable(&vm.heap)).filter(|_| classes.len() < MOST_CLASSES)
-    {
-        let methods = metatable.field(&vm.heap, known!("__index")).as_table().unwrap_or(metatable);
-        classes.push([metatable, methods].map(|class| pinned(vm, class.into())));
-        next = Some(methods);
+/// The classes of a table as Lua programs make them, nearest first and at most so many: each is a metatable and that
+/// one's `__index` table.
+pub fn glance_classes(vm: &mut Machine, table: &Handle, most: usize) -> Vec<[Handle; 2]> {
+    let (mut found, mut next) = (Vec::new(), table_of(vm, table));
+    while let Some(metatable) = next.and_then(|table| table.metatable(&vm.heap)) {
+        let class = [metatable, metatable.field(&vm.heap, known!("__index")).as_table().unwrap_or(metatable)];
+        if found.len() == most || found.contains(&class) {
+            break;
+        }
+        found.push(class);
+        next = Some(class[1]);
     }
-    classes
+    found.into_iter().map(|class| class.map(|table| pinned(vm, table.into()))).collect()
 }

@@ -30,7 +30,11 @@ pub fn withdraw(
     let slot = table.find(&vm.heap, key);
     if let Some(expected) = expected {
         let present = slot?.get(&vm.heap);
-        vm.simple(expected).filter(|expected| expected.is(present))?;
+        let is_there = match present.as_string() {
+            Some(string) => expected.as_bytes() == Some(string.bytes(&vm.heap)),
+            None => vm.simple(expected).is_some_and(|expected| expected.is(present)),
+        };
+        is_there.then_some(())?;
     }
     slot.inspect(|slot| slot.set(&mut vm.heap, Value::NIL));
     let withdrawn = withdrawn_from(vm, table).or_else(|| guard(vm, table, keeper))?;
