@@ -3,7 +3,8 @@
 //! What must stay true:
 //!
 //! - Every call out of a script passes in one order: capability, budgets, lease, arguments out, the host's code,
-//!   results in under the rules, audit record.
+//!   results in under the rules, audit record. A few plain arguments are copied sooner, for speed, but no code of
+//!   the host's sees them before the checks.
 //! - Grants live here, outside the heap, and are looked at on every call. Holding a function proves nothing.
 //! - A script learns nothing of a failure of the host's but what the host chose to say.
 

@@ -265,13 +265,14 @@ async fn rule_for(
 
 fn remove(context: &mut Context, child: Child, id: u64) -> HostResult<bool> {
     child.check_not_judging()?;
-    let (bytes, left) = child.gate(|gate| {
+    // All the others are filed anew, in one step, which must not begin unless the fuel is there for it.
+    (0..child.gate(|gate| gate.family().rule_bytes.len())).try_for_each(|_| context.charge(16))?;
+    let bytes = child.gate(|gate| {
         gate.remove_rule(RuleId(id));
-        (gate.family().rule_bytes.remove(&RuleId(id)), gate.family().rule_bytes.len())
+        gate.family().rule_bytes.remove(&RuleId(id))
     });
     child.0.other_bytes.fetch_sub(bytes.unwrap_or(0), Ordering::Relaxed);
     child.weigh(&mut context.engine);
-    context.charge(16 * left as u64)?;
     Ok(bytes.is_some())
 }
 
