@@ -81,6 +81,12 @@ impl HostValue {
         CHANGES.load(Ordering::Acquire)
     }
 
+    /// Whether it has no clones.
+    #[doc(hidden)]
+    pub fn is_unique(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+    }
+
     pub(crate) fn hosted(&self) -> &dyn Hosted {
         &*self.0
     }
