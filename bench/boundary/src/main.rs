@@ -22,6 +22,11 @@ const BATCHES: u32 = 30;
 const CALLS_OUT: i64 = 10_000;
 
 /// The least nanoseconds that one run of each takes, over interleaved batches.
+fn check<T: PartialEq + std::fmt::Debug>(result: T, expected: T) -> Result<()> {
+    ensure!(result == expected, "the result is {result:?}, not {expected:?}");
+    Ok(())
+}
+
 fn race(rounds: u32, mut sides: [&mut dyn FnMut() -> Result<()>; 2]) -> Result<[f64; 2]> {
     let (mut best, mut counts) = ([f64::INFINITY; 2], [1; 2]);
     for batch in 0..2 + rounds * BATCHES {
@@ -46,13 +51,13 @@ fn script_to_host<E: Embedded>() -> Result<impl FnMut() -> Result<()>> {
     let mut engine = E::with_add()?;
     let source = "return function(count) local n = 0 for i = 1, count do n = add(n, 2) end return n end";
     let function = engine.function(source)?;
-    Ok(move || Ok(ensure!(engine.call(&function, CALLS_OUT)? == 2 * CALLS_OUT)))
+    Ok(move || check(engine.call(&function, CALLS_OUT)?, 2 * CALLS_OUT))
 }
 
 fn host_to_script<E: Embedded>() -> Result<impl FnMut() -> Result<()>> {
     let mut engine = E::used()?;
     let function = engine.function("return function(n) return n + 1 end")?;
-    Ok(move || Ok(ensure!(engine.call(&function, black_box(41))? == 42)))
+    Ok(move || check(engine.call(&function, black_box(41))?, 42))
 }
 
 fn round_trip<E: Embedded>(bytes: usize) -> Result<impl FnMut() -> Result<()>> {

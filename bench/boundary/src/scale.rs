@@ -6,6 +6,7 @@ use std::thread;
 use anyhow::{Context, Result, ensure};
 use moonpen::{Function, Sandbox, Template};
 
+use crate::check;
 use crate::engines::{Embedded, Moonpen, REGISTRY};
 use crate::race;
 
@@ -22,9 +23,7 @@ pub fn resident_each<E: Embedded>(count: u32) -> Result<f64> {
     let before = resident()?;
     let mut engines = (0..count).map(|_| E::used()).collect::<Result<Vec<E>>>()?;
     let grown = resident()? - before;
-    engines
-        .iter_mut()
-        .try_for_each(|engine| Ok::<_, anyhow::Error>(ensure!(engine.integer("return 7")? == 7)))?;
+    engines.iter_mut().try_for_each(|engine| check(engine.integer("return 7")?, 7))?;
     Ok(grown / f64::from(count))
 }
 
@@ -50,7 +49,7 @@ pub fn fork(rounds: u32, folder: &str) -> Result<[f64; 2]> {
         sandbox.run(LOAD).with_context(|| format!("cannot load Penlight from {folder}"))?;
         Ok(sandbox)
     };
-    let try_out = |mut sandbox: Sandbox| Ok(ensure!(sandbox.eval::<i64>("return List { 1, 2 }:len()")? == 2));
+    let try_out = |mut sandbox: Sandbox| check(sandbox.eval::<i64>("return List { 1, 2 }:len()")?, 2);
     let template = loaded()?.into_template()?;
     race(rounds, [&mut || try_out(loaded()?), &mut || try_out(template.fork())])
 }
@@ -61,7 +60,7 @@ pub fn two_threads(rounds: u32) -> Result<[f64; 2]> {
     let rule: Function = sandbox.eval("return function(n) return add(n, #('x'):rep(n % 10)) end")?;
     let template = sandbox.into_template()?;
     let serve = |template: &Template, count| {
-        (0..count).try_for_each(|_| Ok(ensure!(template.fork().invoke::<i64>(&rule, 42)? == 44)))
+        (0..count).try_for_each(|_| check(template.fork().invoke::<i64>(&rule, 42)?, 44))
     };
     let on = |threads: u32| -> Result<()> {
         thread::scope(|scope| {
