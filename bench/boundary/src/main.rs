@@ -21,12 +21,12 @@ const BATCHES: u32 = 30;
 
 const CALLS_OUT: i64 = 10_000;
 
-/// The least nanoseconds that one run of each takes, over interleaved batches.
 fn check<T: PartialEq + std::fmt::Debug>(result: T, expected: T) -> Result<()> {
     ensure!(result == expected, "the result is {result:?}, not {expected:?}");
     Ok(())
 }
 
+/// The least nanoseconds that one run of each takes, over interleaved batches.
 fn race(rounds: u32, mut sides: [&mut dyn FnMut() -> Result<()>; 2]) -> Result<[f64; 2]> {
     let (mut best, mut counts) = ([f64::INFINITY; 2], [1; 2]);
     for batch in 0..2 + rounds * BATCHES {
