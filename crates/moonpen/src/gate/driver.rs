@@ -10,9 +10,9 @@ use futures_core::Stream;
 use moonpen_vm::{Ending, Engine, Origin, Progress, Reply, Request, Stop, Traceback, Value};
 
 use super::access::{record, record_outcome, reply_from, shown};
+use super::arrangement::arrange_some;
 use super::async_context::{Answer, Errand, Purpose, Work};
 use super::context::Context;
-use super::environment::arrange;
 use super::family::{Seat, Tour};
 use super::function::HostResult;
 use super::gate_of;
@@ -156,13 +156,13 @@ impl Run {
         } else if !Tour::is_at(self.tour.as_deref(), seat.as_ref()) {
             Tour::advance(&mut self.tour, engine, seat.as_ref())?
         } else {
-            arrange(engine);
             match task {
-                Task::Script(call, _, Arrival::Nothing) => engine.run(call),
-                Task::Script(.., arrival) => {
+                Task::Script(.., arrival @ (Arrival::Nested | Arrival::First)) => {
                     let refusal = arrive(engine, std::mem::replace(arrival, Arrival::Nothing)).err()?;
                     return self.end_call(Err(refusal));
                 }
+                _ if gate_of(engine).changes.is_some() => self.arrange(engine)?,
+                Task::Script(call, ..) => engine.run(call),
                 Task::Work(_) => match engine.settle().or_else(|| self.work(engine, waker))? {
                     Progress::Waiting => return Some(Driven::Waiting),
                     progress => progress,
@@ -185,6 +185,20 @@ impl Run {
                 self.end_call(result.and_then(|values| flushed.map(|()| values)))
             }
         }
+    }
+
+    /// Makes a piece of the changes that the heap has yet to hear of, unless the run has to pause or stop first.
+    #[cold]
+    fn arrange(&mut self, engine: &mut Engine) -> Option<Progress> {
+        if let progress @ Some(_) = engine.settle() {
+            return progress;
+        }
+        let work = arrange_some(engine)?;
+        match &mut self.tour {
+            Some(tour) => tour.charge_parent(engine, work),
+            None => engine.hurry(work as usize),
+        }
+        None
     }
 
     /// Hands the result of the call on top to whoever waits for it.

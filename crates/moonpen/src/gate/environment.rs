@@ -1,14 +1,12 @@
-//! The globals that the host gives a sandbox: the library's, the registry's, and those that it defines.
-//!
-//! One that the rules plainly allow is in its table like any other value, and as quick. Any other is withdrawn from
-//! there, and each read of it is a crossing.
+//! The globals that the host defines for a sandbox, and the accesses of those that it keeps to itself.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use moonpen_vm::{Access, Engine, Handle, HostValue, Library, Origin, Reply, Value};
 
 use super::access::denied;
+use super::arrangement::{PLACE_COST, enclosing};
 use super::async_context::Purpose;
 use super::context::Context;
 use super::function::{HostFunction, HostResult};
@@ -21,12 +19,6 @@ use crate::code::ErrorCode;
 use crate::convert::{FromValues, IntoValue};
 use crate::error::Error;
 use crate::inert::Brief;
-
-/// What seeing to one global costs, besides its rules.
-const PLACE_COST: u64 = 128;
-
-/// Seeing to them all is one step. After so much work, the rest are withdrawn without asking the rules.
-const MOST_WORK: u64 = 2_000_000;
 
 pub(crate) type Definitions = BTreeMap<String, Descriptor>;
 
@@ -89,23 +81,16 @@ impl Descriptor {
         Descriptor { is_configurable: true, ..self }
     }
 
-    fn takes_writes(&self) -> bool {
+    pub(super) fn takes_writes(&self) -> bool {
         self.setter.is_some() || !self.is_writable
     }
 
     /// Whether it can be put among the globals in one step, and needs no watching there.
-    fn is_plain(&self) -> bool {
+    pub(super) fn is_plain(&self) -> bool {
         let is_small = !matches!(self.value, Value::Null | Value::Error(_) | Value::Cycle(_))
             && self.value.as_bytes().is_none_or(|bytes| bytes.len() <= 1024);
         is_small && self.getter.is_none() && !self.takes_writes()
     }
-}
-
-/// What the heap has yet to hear of.
-#[derive(Default)]
-pub(crate) struct Changes {
-    rules: bool,
-    globals: BTreeSet<String>,
 }
 
 impl Gate {
@@ -133,117 +118,9 @@ impl Gate {
         Err(Error::new(ErrorCode::InvalidArgument, format!("the global '{}' {refusal}", Brief(name))))
     }
 
-    fn definition(&self, name: &[u8]) -> Option<&Descriptor> {
+    pub(super) fn definition(&self, name: &[u8]) -> Option<&Descriptor> {
         self.recipe.definitions.as_ref()?.get(str::from_utf8(name).ok()?)
     }
-
-    /// Notes that the heap has not been held to the rules.
-    pub(super) fn forget_rules(&mut self) {
-        if self.recipe.rules.is_some() {
-            self.changes.get_or_insert_default().rules = true;
-        }
-    }
-
-    /// Notes that the heap has none of its definitions, and has not been held to the rules.
-    pub(super) fn forget_arrangement(&mut self) {
-        self.forget_rules();
-        if let Some(definitions) = &self.recipe.definitions {
-            self.changes.get_or_insert_default().globals = definitions.keys().cloned().collect();
-        }
-    }
-
-    /// The table, the name and the value of each function and table that the sandbox starts with.
-    fn starting_values(&self) -> BTreeMap<(String, String), Value> {
-        let library = self.recipe.library.contents().filter_map(|(owner, name, function)| {
-            let value = function.or_else(|| (name == "_G").then(|| Handle::starting_table("")));
-            (value.is_some() || !owner.is_empty())
-                .then(|| (owner.to_owned(), name.to_owned(), value.map(Value::from)))
-        });
-        let registry =
-            self.recipe.registry.globals().map(|global| (global.owner, global.name, Some(global.value)));
-        let mut values = BTreeMap::new();
-        for (owner, name, value) in library.chain(registry) {
-            for table in enclosing(&owner) {
-                let (around, name) = table.rsplit_once('.').unwrap_or(("", table));
-                values.insert((around.into(), name.into()), Handle::starting_table(table).into());
-            }
-            values.extend(value.map(|value| ((owner, name), value)));
-        }
-        values
-    }
-
-    /// Whether the rules are sure to let in a value and the starting tables around it. Scripts have other ways to some
-    /// of those, such as string methods and `require`, so a table's members are kept out with it.
-    fn plainly_allows(&mut self, owner: &str, value: &Value, work: &mut u64) -> bool {
-        let tables = enclosing(owner).map(|table| Handle::starting_table(table).into());
-        *work += PLACE_COST;
-        std::iter::once(value.clone()).chain(tables).all(|value| {
-            let verdict = (*work < MOST_WORK).then(|| self.lets_in(&value)).flatten();
-            verdict.inspect(|(_, more)| *work += *more as u64).is_some_and(|(is_allowed, _)| is_allowed)
-        })
-    }
-
-    /// What of the library is sure to be let in, and so may be given to a child, and the fuel that this took.
-    pub(super) fn open_library(&mut self) -> (Library, u64) {
-        let (mut library, mut work) = (self.recipe.library.clone(), 0);
-        let starting = if self.recipe.rules.is_some() { self.starting_values() } else { BTreeMap::new() };
-        for ((owner, name), value) in starting {
-            if !self.plainly_allows(&owner, &value, &mut work) {
-                let name = if owner.is_empty() { name } else { format!("{owner}.{name}") };
-                library = library.clone().without(&name).unwrap_or(library);
-            }
-        }
-        (library, work)
-    }
-}
-
-/// The name of a table such as `a.b`, and of each around it but the globals.
-fn enclosing(table: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(table), |table| Some(table.rsplit_once('.')?.0))
-        .filter(|table| !table.is_empty())
-}
-
-/// Has the heap brought in line with the rules and definitions before the script's next step, and gives the fuel that
-/// this is worth.
-#[inline]
-pub(crate) fn arrange(engine: &mut Engine) -> u64 {
-    gate_of(engine).changes.take().map_or(0, |changes| rearrange(engine, *changes))
-}
-
-fn rearrange(engine: &mut Engine, changes: Changes) -> u64 {
-    let mut work = 0;
-    let gate = gate_of(engine);
-    let (has_rules, definitions) =
-        (gate.recipe.rules.is_some(), gate.recipe.definitions.clone().unwrap_or_default());
-    let keeper = |owner: &str| Outer::Keeper(owner.into()).into_value();
-    let starting = if changes.rules { gate.starting_values() } else { BTreeMap::new() };
-    let starting = starting
-        .into_iter()
-        .filter(|((owner, name), _)| !owner.is_empty() || !definitions.contains_key(name));
-    engine.set_screening(has_rules);
-    for ((owner, name), value) in starting {
-        match gate_of(engine).plainly_allows(&owner, &value, &mut work) {
-            true => engine.offer(&owner, &name, value, false),
-            false => engine.withdraw(&owner, &name, Some(value), keeper(&owner), false),
-        }
-    }
-    let new = changes.globals;
-    let names: Vec<_> = if changes.rules { definitions.keys().collect() } else { new.iter().collect() };
-    for (name, descriptor) in names.into_iter().filter_map(|name| definitions.get_key_value(name)) {
-        let (value, is_new) = (&descriptor.value, new.contains(name));
-        if descriptor.is_plain() && gate_of(engine).plainly_allows("", value, &mut work) {
-            engine.offer("", name, value.clone(), is_new);
-        } else if is_new || descriptor.is_plain() {
-            engine.withdraw(
-                "",
-                name,
-                (!is_new).then(|| value.clone()),
-                keeper(""),
-                descriptor.takes_writes(),
-            );
-        }
-    }
-    work
 }
 
 /// The getter or the setter that an access of a withdrawn global comes to.

@@ -10,6 +10,7 @@
 
 mod access;
 mod accessor;
+mod arrangement;
 mod async_context;
 mod builtins;
 mod capability;
@@ -39,6 +40,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use arrangement::Changes;
+pub(crate) use arrangement::arrange;
 #[cfg(feature = "plugins")]
 pub(crate) use async_context::Results;
 pub(crate) use async_context::listed;
@@ -49,9 +52,7 @@ pub(crate) use capability::{Grant, split};
 pub use class::{Class, Operator};
 pub use context::Context;
 pub(crate) use driver::{Driven, Run};
-use environment::Changes;
 pub use environment::Descriptor;
-pub(crate) use environment::arrange;
 use family::Family;
 pub use function::{HostFunction, HostResult};
 pub(crate) use leasing::Leases;

@@ -23,6 +23,8 @@ const MOST_IMAGES: usize = 4;
 pub(crate) struct Recipe {
     pub limits: Limits,
     pub library: Library,
+    /// What of it the rules are sure to let in, and so may be given to a child, unless that is all.
+    pub open_library: Option<Library>,
     pub registry: Registry,
     pub rules: Option<Arc<Rules>>,
     pub definitions: Option<Arc<Definitions>>,

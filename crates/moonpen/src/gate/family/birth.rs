@@ -142,7 +142,7 @@ fn assemble(context: &mut Context, options: Options) -> Result<Child, Error> {
     let mut hasher = DefaultHasher::new();
     (gate.seed, gate.family().children_made).hash(&mut hasher);
     // `unpack` is only the minimal preset's name for `table.unpack`.
-    let (open, work) = gate.open_library();
+    let open = gate.recipe.open_library.as_ref().unwrap_or(&gate.recipe.library).clone();
     let open = if open.names().any(|name| name == "table.unpack") { open.with("unpack") } else { Ok(open) };
     let recipe = Recipe {
         limits: Limits { memory, ..options.limits },
@@ -168,6 +168,5 @@ fn assemble(context: &mut Context, options: Options) -> Result<Child, Error> {
     }));
     member.heap_bytes.store(vm.engine().used_memory(), Ordering::Relaxed);
     member.park(vm);
-    context.engine.charge(work);
     Ok(Child(member))
 }

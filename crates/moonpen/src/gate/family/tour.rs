@@ -14,8 +14,8 @@ use super::member::{Member, Seat, Used};
 use crate::code::ErrorCode;
 use crate::error::Error;
 use crate::failure::stop_error;
+use crate::gate::gate_of;
 use crate::gate::outer::Outer;
-use crate::gate::{arrange, gate_of};
 
 /// What a move costs.
 const MOVE_COST: u64 = 128;
@@ -118,8 +118,6 @@ impl Tour {
         let inherited = self.memory_blame.last().copied().unwrap_or_default();
         self.memory_blame.push(if child.limits.memory <= room { child.depth } else { inherited });
         let memory = child.limits.memory.min(room);
-        // Bringing a child in line with its rules is work that its parent asked for.
-        engine.charge(child.while_parked(arrange));
         self.move_to(engine, child);
         if engine.memory_limit() != memory {
             engine.set_memory(memory);
@@ -138,7 +136,24 @@ impl Tour {
         tour.take_if(|tour| tour.current.depth == 0);
     }
 
+    /// Charges for work in the current sandbox that its parent asked for.
+    pub fn charge_parent(&mut self, engine: &mut Engine, fuel: u64) {
+        engine.charge(fuel);
+        let elapsed = self.book(engine);
+        self.current.account.lock().used.fuel -= fuel;
+        self.set_budgets(engine, elapsed);
+    }
+
     fn move_to(&mut self, engine: &mut Engine, next: Arc<Member>) {
+        let elapsed = self.book(engine);
+        engine.free_spare();
+        next.visit(engine);
+        self.current = next;
+        self.set_budgets(engine, elapsed);
+    }
+
+    /// Books what has been used since the mark, and gives the time since the run started.
+    fn book(&mut self, engine: &mut Engine) -> Duration {
         let (reading, (time, elapsed)) = (engine.reading(), engine.times());
         let now = Used { fuel: reading.fuel, time, output: reading.output, actions: gate_of(engine).actions };
         for member in self.current.line().filter(|member| member.depth > 0) {
@@ -148,10 +163,8 @@ impl Tour {
             used.output += now.output - self.mark.output;
             used.actions += now.actions - self.mark.actions;
         }
-        engine.free_spare();
-        next.visit(engine);
-        (self.current, self.mark) = (next, now);
-        self.set_budgets(engine, elapsed);
+        self.mark = now;
+        elapsed
     }
 
     fn set_budgets(&mut self, engine: &mut Engine, elapsed: Duration) {
