@@ -398,6 +398,12 @@ impl Engine<'_> {
         library::glance(self.0, table, field)
     }
 
+    /// Hands over the items from an index on, while they are numbers and are wanted.
+    #[inline]
+    pub fn glance_numbers(&mut self, table: &Handle, first: i64, take: impl FnMut(&Value) -> bool) {
+        library::glance_numbers(self.0, table, first, take);
+    }
+
     /// `#table`
     pub fn glance_length(&mut self, table: &Handle) -> Option<i64> {
         library::glance_length(self.0, table)

@@ -8,14 +8,15 @@ use super::context::Context;
 use super::function::{Failure, HostFunction};
 use super::object::Instance;
 use super::outer::Outer;
-use super::screen::{passes, peek, screen};
+use super::screen::{passes, peek, peek_ahead, screen};
 use super::{Needs, environment, family, gate_of, views};
 use crate::audit::Event;
 use crate::code::ErrorCode;
 use crate::error::{Cause, Error, panicked};
 use crate::inert::Brief;
 
-pub(super) static GATEWAY: Gateway = Gateway { admit, answer, admit_and_answer, screen, passes, peek };
+pub(super) static GATEWAY: Gateway =
+    Gateway { admit, answer, admit_and_answer, screen, passes, peek, peek_ahead };
 
 impl HostFunction {
     #[inline(always)]

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::slice;
 use std::sync::Arc;
 
-use moonpen_vm::{Engine, Field, Handle, Host, HostValue, Origin, Reply, Value};
+use moonpen_vm::{Engine, Field, Handle, Host, HostValue, Origin, Reply, Taker, Value};
 
 use super::access::{denied, record, reply_with, shown};
 use super::async_context::{AsyncContext, Purpose, begin_work};
@@ -87,6 +87,28 @@ pub(super) fn peek(host: &mut dyn Host, view: &HostValue, field: Field) -> Optio
     };
     let (true, work) = gate.lets_in(&value)? else { return None };
     Some((value, PEEK_COST + work))
+}
+
+pub(super) fn peek_ahead(host: &mut dyn Host, view: &HostValue, first: i64, take: Taker) {
+    let Some(gate) = (host as &mut dyn Any).downcast_mut::<Gate>() else { return };
+    let rules = gate.recipe.rules.as_deref();
+    // Nobody pays for judging an item that is never read.
+    if rules.is_some_and(|rules| !rules.are_all_indexed()) {
+        return;
+    }
+    let mut offer = |item: &Value| {
+        let judgement = rules.map_or(Some((true, 0)), |rules| judge_at_once(rules, item, &[]));
+        judgement.is_some_and(|(enters, work)| enters && take(item, PEEK_COST + work))
+    };
+    match (Outer::of(view), &mut gate.family) {
+        (Outer::Shared(contents), _) => {
+            let contents = contents.read();
+            let items = (first..).map_while(|index| contents.get(Field::Index(index).into()));
+            items.take_while(|item| matches!(item, Value::Integer(_) | Value::Float(_))).all(offer);
+        }
+        (Outer::Remote(remote), Some(family)) => remote.glance_numbers(family, first, &mut offer),
+        _ => {}
+    }
 }
 
 pub(super) fn screen(

@@ -170,3 +170,37 @@ fn forks_go_through_a_view_each_on_its_own() {
     let (next, template) = (sandbox.eval(script).unwrap(), sandbox.into_template().unwrap());
     assert_eq!([(); 3].map(|()| template.fork().invoke::<String>(&next, ()).unwrap()), ["b"; 3]);
 }
+
+#[test]
+fn a_scan_sees_rules_and_writes_and_costs_what_any_order_does() {
+    const SCAN: &str = "local t, from, to, step = ... local sum = 0
+        for i = from, to, step do sum = sum + (t[i] or 0) end return sum";
+    let list = SharedTable::new();
+    (1..=100).for_each(|index| drop(list.set(index, index).unwrap()));
+    list.set(50, 0.5).unwrap();
+    let mut sandbox = Sandbox::builder().rule(Rule::block(Matcher::value(10))).build();
+    sandbox.set_global("list", list.clone()).unwrap();
+    for order in ["1, 100, 1", "100, 1, -1"] {
+        let scan = format!("return (function(...) {SCAN} end)(list, {order})");
+        assert_eq!(sandbox.eval::<f64>(scan).unwrap(), 4990.5);
+    }
+
+    let doubler = list.clone();
+    let double =
+        HostFunction::new("double", move |_, index: i64| Ok(doubler.set(index, 2 * index).map(drop)?));
+    sandbox.set_global("double", double).unwrap();
+    sandbox.run("for i = 60, 99 do if i % 5 == 0 then double(i) assert(list[i] == 2 * i) else assert(list[i] == i) end end").unwrap();
+
+    let in_child = format!(
+        "local list = {{}} for i = 1, 100 do list[i] = i end
+        local box = require('sandbox').new {{}} box:block {{ value = 10 }}
+        local _, scan = box:run [[return function(...) {SCAN} end]]
+        local function measure(...) return scan(list, ...), box:usage().fuel end
+        measure(1, 100, 1)
+        local up, up_fuel = measure(1, 100, 1)
+        local down, down_fuel = measure(100, 1, -1)
+        assert(up == 5040 and down == up and up_fuel == down_fuel and up_fuel > 0)
+        list[20] = 0 return measure(1, 100, 1) == 5020"
+    );
+    assert!(Sandbox::builder().grant("sandbox").unwrap().build().eval::<bool>(in_child).unwrap());
+}

@@ -20,8 +20,8 @@ mod table;
 mod utf8;
 
 pub use boundary::{
-    Export, Import, MAX_DEPTH, Operation, Refusal, glance, glance_classes, glance_length, glance_next, offer,
-    withdraw,
+    Export, Import, MAX_DEPTH, Operation, Refusal, glance, glance_classes, glance_length, glance_next,
+    glance_numbers, offer, withdraw,
 };
 pub use catalog::NATIVES;
 pub use chunks::{Loading, Source};

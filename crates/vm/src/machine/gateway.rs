@@ -32,6 +32,9 @@ pub type Answer = fn(&mut Engine, &HostValue, Access, &mut Vec<Value>) -> Reply;
 /// A value, and the fuel that reading it is worth.
 type Peeked = (Value, usize);
 
+/// Takes the next of a run of items, with the fuel for reading it, and says whether it wants more.
+pub type Taker<'a> = &'a mut dyn FnMut(&Value, usize) -> bool;
+
 /// The host's side of an access, in the order in which it is asked.
 pub struct Gateway {
     /// Decides, before more than a few plain arguments have been copied, whether the access may go on, and how its arguments leave.
@@ -48,6 +51,8 @@ pub struct Gateway {
     pub passes: fn(&mut Engine, &Value, Origin) -> bool,
     /// All of the above for a read of a view, if it has no side effect.
     pub peek: fn(&mut dyn Host, &HostValue, Field) -> Option<Peeked>,
+    /// What `peek` would give for the items from an index on, as far as the host can tell with little work.
+    pub peek_ahead: fn(&mut dyn Host, &HostValue, i64, Taker),
 }
 
 /// Something that the host wants done between two steps.

@@ -50,7 +50,7 @@ pub use coroutines::Delivery;
 pub use driver::Progress;
 pub use errors::excerpt;
 use gateway::Orders;
-pub use gateway::{Answer, Engine, Gateway, Reply};
+pub use gateway::{Answer, Engine, Gateway, Reply, Taker};
 use handles::Handles;
 pub use intrinsics::{INTRINSICS, Intrinsic};
 pub use levels::{Callee, Level, Trace};

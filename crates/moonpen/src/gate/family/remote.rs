@@ -9,6 +9,7 @@ use moonpen_vm::{
     Value,
 };
 
+use super::Family;
 use super::member::Member;
 use crate::call::Call;
 use crate::code::ErrorCode;
@@ -213,6 +214,13 @@ impl Remote {
     #[inline]
     pub fn glance(&self, gate: &mut Gate, field: Field) -> Option<Value> {
         self.glance_with(gate, |parent| Some([parent.glance(&self.handle, field)?])).map(|[value]| value)
+    }
+
+    #[inline]
+    pub fn glance_numbers(&self, family: &mut Family, first: i64, take: impl FnMut(&Value) -> bool) {
+        if let Some(parent) = &mut family.parent {
+            parent.engine().glance_numbers(&self.handle, first, take);
+        }
     }
 
     fn glance_at(&self, gate: &mut Gate, access: Access, key: &Value) -> Option<Vec<Value>> {

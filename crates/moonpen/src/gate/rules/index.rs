@@ -20,7 +20,7 @@ pub(super) struct Index {
     by_class: HashMap<Box<str>, [Option<usize>; 2]>,
     by_lua_class: HashMap<Handle, [Option<usize>; 2]>,
     /// Those that have to be tested one by one.
-    others: Vec<usize>,
+    pub others: Vec<usize>,
     pub is_used: bool,
 }
 

@@ -124,6 +124,11 @@ impl Rules {
         self.list.len()
     }
 
+    /// Whether a judgement takes little work, however many rules there are.
+    pub fn are_all_indexed(&self) -> bool {
+        self.forbidding.others.is_empty() && self.others.others.is_empty()
+    }
+
     pub fn add(&mut self, rule: Rule) -> RuleId {
         self.added += 1;
         self.list.push((RuleId(self.added), rule));

@@ -36,6 +36,27 @@ pub fn glance(vm: &mut Machine, table: &Handle, field: Field) -> Option<data::Va
     if value.is_nil() && !table.ignores(&vm.heap, Event::Index) { None } else { leaving(vm, value) }
 }
 
+/// Hands over the items from an index on, while they are numbers and are wanted.
+#[inline]
+pub fn glance_numbers(
+    vm: &mut Machine,
+    table: &Handle,
+    first: i64,
+    mut take: impl FnMut(&data::Value) -> bool,
+) {
+    let Some(table) = table_of(vm, table) else { return };
+    for index in first.. {
+        let item = table.get(&vm.heap, index.into());
+        let wants_more = match item.as_integer() {
+            Some(integer) => take(&data::Value::Integer(integer)),
+            None => item.as_float().is_some_and(|float| take(&data::Value::Float(float))),
+        };
+        if !wants_more {
+            break;
+        }
+    }
+}
+
 /// `#table`
 pub fn glance_length(vm: &mut Machine, table: &Handle) -> Option<i64> {
     table_of(vm, table).filter(|table| table.ignores(&vm.heap, Event::Len))?.quick_length(&mut vm.heap)

@@ -10,7 +10,7 @@ mod operations;
 mod proxy;
 
 pub use export::{Export, MAX_DEPTH};
-pub use glances::{glance, glance_classes, glance_length, glance_next};
+pub use glances::{glance, glance_classes, glance_length, glance_next, glance_numbers};
 pub use guard::{offer, withdraw};
 pub use import::{Import, Refusal};
 pub(super) use operations::COPY_VIEW;
