@@ -149,8 +149,8 @@ impl Call {
 
 /// A call's results as Rust's types.
 #[inline]
-pub(crate) fn results<R: FromValues>(mut values: impl AsMut<[Value]>) -> Result<R, Error> {
-    R::from_values(values.as_mut(), 0).map_err(bad_result)
+pub(crate) fn results<R: FromValues>(mut values: impl crate::convert::Source) -> Result<R, Error> {
+    R::from_values(&mut values, 0).map_err(bad_result)
 }
 
 #[cold]

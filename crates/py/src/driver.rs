@@ -9,20 +9,18 @@ use std::task::{self, Poll, Waker};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
-use moonpen::{Call, Error, ErrorCode, Step, Value, Variadic};
+use moonpen::{Call, Error, ErrorCode, Function, Step, Value, Variadic};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
-use smallvec::SmallVec;
 
-use crate::errors::{Refusal, exception, invalid, raised};
+use crate::errors::{exception, invalid, raised};
 use crate::imported;
 use crate::outward::Outward;
 use crate::pace::{Pace, Turn};
-use crate::sandbox::{Locked, Sandbox};
+use crate::sandbox::{Arguments, Locked, Sandbox};
 use crate::shape::ANY;
-use crate::tool::{Job, Link, Visit, is_awaitable, results_of};
+use crate::tool::{Job, Link, Results, Visit, is_awaitable, results_of};
 
 /// How long a call that blocks its thread runs between two looks for Ctrl-C.
 const SIGNAL_TURN: Duration = Duration::from_millis(40);
@@ -47,15 +45,8 @@ impl From<Call> for Order {
 
 impl Order {
     #[inline]
-    pub fn with(mut self, sandbox: &Sandbox, arguments: &Bound<PyTuple>) -> PyResult<Order> {
-        let (mut inward, mut values) = (sandbox.inward(), SmallVec::<[Value; 4]>::new());
-        for (argument, number) in arguments.iter_borrowed().zip(1_usize..) {
-            let named =
-                |why: Box<Refusal>| why.of(ErrorCode::InvalidArgument, format_args!("argument #{number}"));
-            values.push(inward.value(&argument).map_err(|why| sandbox.refused(named(why)))?);
-        }
-        self.call = self.call.arguments(values);
-        Ok(self)
+    pub fn with(self, arguments: Arguments) -> Order {
+        Order { call: self.call.arguments(arguments), ..self }
     }
 }
 
@@ -363,9 +354,56 @@ impl Run {
 /// Makes a call, and blocks the thread until it has ended.
 #[inline]
 pub fn perform<'py>(sandbox: &Bound<'py, Sandbox>, order: Order) -> PyResult<Bound<'py, PyAny>> {
-    let py = sandbox.py();
     let mut engine = sandbox.get().lock()?;
-    let mut run = Run::start(py, &mut engine, order)?;
+    let run = Run::start(sandbox.py(), &mut engine, order)?;
+    finish(sandbox, engine, run)
+}
+
+/// The same for a call of a function in a sandbox that is idle. Most are so brief that they need no run.
+#[inline]
+pub fn invoke<'py>(
+    sandbox: &Bound<'py, Sandbox>,
+    mut engine: Locked,
+    function: &Function,
+    arguments: &[Value],
+) -> PyResult<Bound<'py, PyAny>> {
+    let called = engine.core.invoke_briefly::<Results>(function, arguments);
+    if engine.core.usage().host_calls > 0 || !matches!(called, Ok(Some(_))) {
+        return go_on(sandbox, engine, called);
+    }
+    drop(engine);
+    match called {
+        Ok(Some((only, Variadic(rest)))) if rest.is_empty() => Outward::results(sandbox, &[only]),
+        called => Outward::results(sandbox, &listed(called.ok().flatten().unwrap_or_default())),
+    }
+}
+
+fn listed((first, Variadic(rest)): Results) -> Vec<Value> {
+    std::iter::once(first).chain(rest).collect()
+}
+
+/// Takes over a call that was not brief, or that has left something for a run to see to.
+#[inline(never)]
+fn go_on<'py>(
+    sandbox: &Bound<'py, Sandbox>,
+    mut engine: Locked,
+    called: Result<Option<Results>, Error>,
+) -> PyResult<Bound<'py, PyAny>> {
+    engine.ending = called
+        .map(|results| results.map(listed))
+        .map_err(|error| engine.exception(sandbox, &error))
+        .transpose();
+    engine.calls = 1;
+    let run = Run { serial: engine.serial, depth: 0, reply: None, pace: Pace { holds_gil: true } };
+    finish(sandbox, engine, run)
+}
+
+fn finish<'a, 'py>(
+    sandbox: &'a Bound<'py, Sandbox>,
+    mut engine: Locked<'a>,
+    mut run: Run,
+) -> PyResult<Bound<'py, PyAny>> {
+    let py = sandbox.py();
     loop {
         let interruption = match run.advance(sandbox, engine, SIGNAL_TURN)? {
             Outcome::Finished(values) => return Outward::results(sandbox, &values),

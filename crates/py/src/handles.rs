@@ -10,7 +10,7 @@ use pyo3::types::PyTuple;
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::async_call::AsyncCall;
-use crate::driver::{Order, perform};
+use crate::driver::{Order, invoke, perform};
 use crate::errors::raised;
 use crate::sandbox::Sandbox;
 
@@ -124,7 +124,12 @@ impl Function {
         arguments: &Bound<'py, PyTuple>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let sandbox = this.as_super().get().sandbox.bind(this.py());
-        perform(sandbox, Function::order(this).with(sandbox.get(), arguments)?)
+        let (arguments, engine) = (sandbox.get().arguments(arguments)?, sandbox.get().lock()?);
+        if engine.is_idle() {
+            return invoke(sandbox, engine, &this.get().0, &arguments);
+        }
+        drop(engine);
+        perform(sandbox, Function::order(this).with(arguments))
     }
 
     /// Calls it as `Sandbox.run_async` does.
@@ -134,6 +139,6 @@ impl Function {
         arguments: &Bound<'py, PyTuple>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let sandbox = this.as_super().get().sandbox.bind(this.py());
-        AsyncCall::coroutine(sandbox, Function::order(this).with(sandbox.get(), arguments)?)
+        AsyncCall::coroutine(sandbox, Function::order(this).with(sandbox.get().arguments(arguments)?))
     }
 }

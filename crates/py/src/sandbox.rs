@@ -4,10 +4,11 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 
-use moonpen::{Call, Canceller, Error, ErrorCode, Grants, Limits, Redactor, Repair, RuleId, Source};
+use moonpen::{Call, Canceller, Error, ErrorCode, Grants, Limits, Redactor, Repair, RuleId, Source, Value};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::types::{PyMapping, PyTuple};
+use smallvec::SmallVec;
 
 use crate::bundle::Bundle;
 use crate::driver::{Engine, Order, busy, perform};
@@ -22,6 +23,8 @@ use crate::tool::Link;
 
 /// Source up to this size compiles in well under a millisecond.
 const SHORT_SOURCE: usize = 4096;
+
+pub type Arguments = SmallVec<[Value; 4]>;
 
 /// A Lua state that reaches only what it was given, and never outlasts its limits.
 ///
@@ -239,6 +242,17 @@ impl Sandbox {
         if globals.is_some() {
             order.call = self.with_globals(order.call, globals)?;
         }
-        order.with(self, arguments)
+        Ok(order.with(self.arguments(arguments)?))
+    }
+
+    #[inline]
+    pub fn arguments(&self, arguments: &Bound<PyTuple>) -> PyResult<Arguments> {
+        let (mut inward, mut values) = (self.inward(), Arguments::new());
+        for (argument, number) in arguments.iter_borrowed().zip(1_usize..) {
+            let named =
+                |why: Box<Refusal>| why.of(ErrorCode::InvalidArgument, format_args!("argument #{number}"));
+            values.push(inward.value(&argument).map_err(|why| self.refused(named(why)))?);
+        }
+        Ok(values)
     }
 }

@@ -159,7 +159,7 @@ impl Call {
         }
     }
 
-    /// One that [`Engine::call_briefly`](crate::Engine::call_briefly) has left running.
+    /// One that [`Vm::call_briefly`](crate::Vm::call_briefly) has left running.
     pub fn running(passage: Passage) -> Call {
         let request = Request { passage, ..Request::new(Target::Call(Value::Nil)) };
         Call { is_entered: true, stage: Stage::Running, ..Call::new(request) }
@@ -213,9 +213,11 @@ impl Call {
                 *passed += 1;
             }
             Stage::Running if vm.slot(1).is_true() => {
-                let mut results = Vec::new();
-                if Export::all_plain(vm, 2, self.request.is_output, &mut results) {
-                    return Ok(Some(Ending::Returned(results)));
+                if Export::admit_plain(vm, 2, self.request.is_output) {
+                    let results = vm.plain_from(2);
+                    return Ok(Some(Ending::Returned(
+                        (0..results.count()).map(|at| results.get(at)).collect(),
+                    )));
                 }
                 self.export(vm, 2);
             }

@@ -24,7 +24,7 @@ pub use ending::{Ending, Raised, Traceback};
 pub use heap::MAX_MEMORY;
 pub use host::{Host, Lookup, Stream};
 pub use library::{Library, MAX_DEPTH, Operation, UnknownName};
-pub use machine::{Engine, Gateway, Reply, Taker};
+pub use machine::{Engine, Gateway, Plain, Reply, Taker};
 pub use meter::{Budget, Budgets, Reading, Slice, Stop};
 pub use system::{
     Authority, Buffering, Caller, Failure, FileId, FileUse, LONGEST_PATH, Mode, Served, System,

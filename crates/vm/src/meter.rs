@@ -163,19 +163,26 @@ impl Meter {
         self.start_clock();
     }
 
-    /// Starts a call and its one slice without a look at the clock, which takes longer than a brief call does. The
-    /// clock must be started before anything runs but a little of the interpreter. False means that the call may have
-    /// to stop sooner than that, and nothing has changed.
+    /// Sets the budgets of brief calls. False means that one may have to stop before the clock has started, and
+    /// nothing has changed.
     #[inline(always)]
-    pub fn start_brief_call(&mut self, budgets: Budgets) -> bool {
+    pub fn poise(&mut self, budgets: Budgets) -> bool {
         let is_short = |time: Option<Duration>| time.is_some_and(|time| time < LEAST_TIME);
-        if is_short(budgets.time) || is_short(budgets.wall) || self.cancelled.load(Ordering::Relaxed) {
+        if is_short(budgets.time) || is_short(budgets.wall) {
             return false;
         }
         self.reset(budgets);
         (self.slice_fuel_end, self.slice_time) = (u64::MAX, Duration::MAX);
-        self.allow(UNTIMED);
         true
+    }
+
+    /// Starts a call and its one slice without a look at the clock, which takes longer than a brief call does. The
+    /// clock must be started before anything runs but a little of the interpreter.
+    #[inline(always)]
+    pub fn start_brief_call(&mut self) {
+        self.earlier_fuel = self.total_fuel();
+        self.reading.output = 0;
+        self.allow(0, self.budgets.fuel.unwrap_or(u64::MAX), UNTIMED);
     }
 
     #[inline(always)]
@@ -404,13 +411,12 @@ impl Meter {
     }
 
     fn renew(&mut self) {
-        self.allow(self.largest_allowance);
+        let end = self.budgets.fuel.unwrap_or(u64::MAX).min(self.slice_fuel_end.saturating_sub(1));
+        self.allow(self.fuel(), end, self.largest_allowance);
     }
 
     #[inline(always)]
-    fn allow(&mut self, most: u64) {
-        let used = self.fuel();
-        let end = self.budgets.fuel.unwrap_or(u64::MAX).min(self.slice_fuel_end.saturating_sub(1));
+    fn allow(&mut self, used: u64, end: u64, most: u64) {
         let mut allowance = end.saturating_sub(used);
         if self.surcharge > 0 {
             // Even if all of it goes on reads, it runs out no later than the fuel does.

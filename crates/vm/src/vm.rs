@@ -3,15 +3,15 @@
 use std::any::Any;
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::call::Call;
 use crate::data::{Field, Handle, HostValue, Origin, Value};
 use crate::ending::{Ending, Traceback};
 use crate::host::Host;
-use crate::library::{self, Export, Library, NATIVES};
-use crate::machine::{self, Engine, Gateway, Machine, Reply};
+use crate::library::{self, Export, Import, Library, NATIVES};
+use crate::machine::{self, Engine, Gateway, Machine, Plain, Reply};
 use crate::meter::{Budgets, Reading, Slice, Stop, Verdict};
 
 /// Owns one sandbox's engine.
@@ -28,7 +28,7 @@ pub enum Progress {
     Ended(Ending, Traceback),
 }
 
-/// How far [`Engine::call_briefly`] got.
+/// How far [`Vm::call_briefly`] got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Brief {
     /// Nothing has been started.
@@ -37,6 +37,8 @@ pub enum Brief {
     Running,
     /// The call has ended, without the host having been asked for anything.
     Returned,
+    /// The call has ended, but has used the library or the host, and its slice has yet to be ended.
+    ReturnedTimed,
 }
 
 impl Vm {
@@ -73,7 +75,56 @@ impl Vm {
     #[inline]
     pub fn engine(&mut self) -> Engine<'_> {
         self.0.unfold();
+        self.0.is_poised = false;
         Engine(&mut self.0)
+    }
+
+    /// Whether neither the engine nor the host has been lent out since [`Engine::poise`].
+    #[inline]
+    pub fn is_poised(&self) -> bool {
+        self.0.is_poised
+    }
+
+    /// Starts a call and a slice that is whole, and ends the call if it is brief: a little work on simple values.
+    #[inline]
+    pub fn call_briefly(&mut self, function: &Value, arguments: &[Value]) -> Brief {
+        let vm = &mut *self.0;
+        let is_ready = vm.is_poised && !vm.meter.cancelled.load(Ordering::Relaxed);
+        let Some(function) = is_ready.then(|| vm.simple_callee(function, arguments)).flatten() else {
+            return Brief::Unfit;
+        };
+        vm.meter.start_brief_call();
+        if !(vm.run_briefly(function, arguments) && Export::admit_plain(vm, 2, true)) {
+            vm.meter.start_clock();
+            return Brief::Running;
+        }
+        vm.end_briefly();
+        if vm.is_poised { Brief::Returned } else { Brief::ReturnedTimed }
+    }
+
+    /// What a brief call has just returned.
+    #[inline]
+    pub fn brief_results(&self) -> Plain<'_> {
+        self.0.plain_from(2)
+    }
+
+    /// The fuel that the current or last call has used.
+    #[inline]
+    pub fn fuel(&self) -> u64 {
+        self.0.meter.fuel()
+    }
+
+    /// The bytes in use, garbage included.
+    #[inline]
+    pub fn used_memory(&mut self) -> usize {
+        self.0.unfold();
+        self.0.heap.used()
+    }
+
+    /// The most bytes that have been in use, garbage included.
+    #[inline]
+    pub fn peak_memory(&self) -> usize {
+        self.0.heap.peak()
     }
 
     /// Gives back most of a small engine's memory, if no call is running, until it is next lent out.
@@ -89,6 +140,7 @@ impl Vm {
     /// The same, to be changed.
     #[inline]
     pub fn host_mut<H: Host>(&mut self) -> Option<&mut H> {
+        self.0.is_poised = false;
         (&mut *self.0.host as &mut dyn Any).downcast_mut()
     }
 
@@ -136,25 +188,10 @@ impl Engine<'_> {
         }
     }
 
-    /// Starts a call with no globals, its budgets and a slice that is whole, and ends all three if the call is brief:
-    /// a little work of the interpreter's on simple values. The results are then in place of the arguments.
+    /// Makes it ready for [`Vm::call_briefly`] under these budgets, if it can be.
     #[inline]
-    pub fn call_briefly(&mut self, function: &Value, values: &mut Vec<Value>, budgets: Budgets) -> Brief {
-        let vm = &mut *self.0;
-        let Some(function) = vm.is_clear().then(|| vm.simple_callee(function, values)).flatten() else {
-            return Brief::Unfit;
-        };
-        if !vm.meter.start_brief_call(budgets) {
-            return Brief::Unfit;
-        }
-        let has_returned = vm.run_briefly(function, values) && !vm.meter.is_timed();
-        Value::clear_all(values);
-        if has_returned && Export::all_plain(vm, 2, true, values) {
-            vm.end_briefly();
-            return Brief::Returned;
-        }
-        vm.meter.start_clock();
-        Brief::Running
+    pub fn poise(&mut self, budgets: Budgets) -> bool {
+        self.0.poise(budgets)
     }
 
     /// Does what is due before the next step, such as a collection. `None` means that all of it is done.
@@ -220,6 +257,18 @@ impl Engine<'_> {
     #[inline]
     pub fn string_argument(&self, position: usize) -> Option<&[u8]> {
         Some(self.0.argument(position).as_string()?.bytes(&self.0.heap))
+    }
+
+    /// While the host answers in place: the arguments, until it gives a result.
+    #[inline(always)]
+    pub fn plain_arguments(&self) -> Plain<'_> {
+        self.0.plain_from(1)
+    }
+
+    /// While the host answers in place: gives the script a result, if that is simple. `given` came before it.
+    #[inline(always)]
+    pub fn give(&mut self, result: &Value, given: usize) -> bool {
+        !self.0.is_halted() && Import::one_of_few(self.0, result, given, Origin::default())
     }
 
     /// The chunk and the line of the innermost Lua function.
@@ -345,12 +394,6 @@ impl Engine<'_> {
     /// The bytes that were in use after the last collection.
     pub fn live_memory(&self) -> usize {
         self.0.heap.live()
-    }
-
-    /// The most bytes that have been in use, garbage included.
-    #[inline]
-    pub fn peak_memory(&self) -> usize {
-        self.0.heap.peak()
     }
 
     /// The most bytes of live data.

@@ -2,9 +2,61 @@
 
 use std::ops::Deref;
 
-use moonpen_vm::{Keep, Value};
+use moonpen_vm::{Keep, Plain, Value};
+use smallvec::SmallVec;
 
 use super::{FromValue, IntoValue, Mismatch};
+
+/// Where a list of values comes from.
+pub trait Source {
+    fn count(&self) -> usize;
+
+    /// One of them, counted from 0, or nil. None is asked for twice.
+    fn take(&mut self, position: usize) -> Value;
+}
+
+/// Where a list of values goes.
+pub trait Sink {
+    fn put(&mut self, value: Value);
+}
+
+impl Source for Vec<Value> {
+    #[inline]
+    fn count(&self) -> usize {
+        self.len()
+    }
+
+    #[inline]
+    fn take(&mut self, position: usize) -> Value {
+        self.get_mut(position).map(std::mem::take).unwrap_or_default()
+    }
+}
+
+impl Source for Plain<'_> {
+    #[inline(always)]
+    fn count(&self) -> usize {
+        Plain::count(*self)
+    }
+
+    #[inline(always)]
+    fn take(&mut self, position: usize) -> Value {
+        self.get(position)
+    }
+}
+
+impl Sink for Vec<Value> {
+    #[inline]
+    fn put(&mut self, value: Value) {
+        self.push(value);
+    }
+}
+
+impl Sink for SmallVec<[Value; 4]> {
+    #[inline]
+    fn put(&mut self, value: Value) {
+        self.push(value);
+    }
+}
 
 /// All the arguments of a host function, or all the results of a call: one [`FromValue`], a tuple of them, or `()`.
 ///
@@ -21,7 +73,7 @@ pub trait FromValues: Sized {
 
     /// Takes the values from `first` on, or gives the position of the one that does not fit.
     #[doc(hidden)]
-    fn from_values(values: &mut [Value], first: usize) -> Result<Self, (usize, Mismatch)>;
+    fn from_values(values: &mut impl Source, first: usize) -> Result<Self, (usize, Mismatch)>;
 
     /// A variadic's starts with `...`.
     #[doc(hidden)]
@@ -38,7 +90,7 @@ pub trait FromValues: Sized {
 /// ```
 pub trait IntoValues {
     #[doc(hidden)]
-    fn into_values(self, values: &mut Vec<Value>) -> Result<(), Mismatch>;
+    fn into_values(self, values: &mut impl Sink) -> Result<(), Mismatch>;
 
     #[doc(hidden)]
     fn lua_types(types: &mut Vec<String>);
@@ -48,9 +100,8 @@ impl<T: FromValue> FromValues for T {
     const KEEP: Keep = Keep(T::KEEPS_TABLES as u32);
 
     #[inline]
-    fn from_values(values: &mut [Value], first: usize) -> Result<T, (usize, Mismatch)> {
-        T::from_value(values.get_mut(first).map(std::mem::take).unwrap_or_default())
-            .map_err(|why| (first, why))
+    fn from_values(values: &mut impl Source, first: usize) -> Result<T, (usize, Mismatch)> {
+        T::from_value(values.take(first)).map_err(|why| (first, why))
     }
 
     fn lua_types(types: &mut Vec<String>) {
@@ -60,8 +111,8 @@ impl<T: FromValue> FromValues for T {
 
 impl<T: IntoValue> IntoValues for T {
     #[inline]
-    fn into_values(self, values: &mut Vec<Value>) -> Result<(), Mismatch> {
-        self.into_value().map(|value| values.push(value))
+    fn into_values(self, values: &mut impl Sink) -> Result<(), Mismatch> {
+        self.into_value().map(|value| values.put(value))
     }
 
     fn lua_types(types: &mut Vec<String>) {
@@ -91,8 +142,8 @@ impl<T: FromValue> FromValues for Variadic<T> {
     const KEEP: Keep = if T::KEEPS_TABLES { Keep::ALL } else { Keep::NONE };
 
     #[inline]
-    fn from_values(values: &mut [Value], first: usize) -> Result<Variadic<T>, (usize, Mismatch)> {
-        (first..values.len())
+    fn from_values(values: &mut impl Source, first: usize) -> Result<Variadic<T>, (usize, Mismatch)> {
+        (first..values.count())
             .map(|position| T::from_values(values, position))
             .collect::<Result<_, _>>()
             .map(Variadic)
@@ -105,7 +156,7 @@ impl<T: FromValue> FromValues for Variadic<T> {
 
 impl<T: IntoValue> IntoValues for Variadic<T> {
     #[inline]
-    fn into_values(self, values: &mut Vec<Value>) -> Result<(), Mismatch> {
+    fn into_values(self, values: &mut impl Sink) -> Result<(), Mismatch> {
         self.0.into_iter().try_for_each(|value| value.into_values(values))
     }
 
@@ -117,7 +168,7 @@ impl<T: IntoValue> IntoValues for Variadic<T> {
 impl FromValues for () {
     const KEEP: Keep = Keep::ALL;
 
-    fn from_values(_: &mut [Value], _: usize) -> Result<(), (usize, Mismatch)> {
+    fn from_values(_: &mut impl Source, _: usize) -> Result<(), (usize, Mismatch)> {
         Ok(())
     }
 
@@ -125,7 +176,7 @@ impl FromValues for () {
 }
 
 impl IntoValues for () {
-    fn into_values(self, _: &mut Vec<Value>) -> Result<(), Mismatch> {
+    fn into_values(self, _: &mut impl Sink) -> Result<(), Mismatch> {
         Ok(())
     }
 
@@ -138,7 +189,7 @@ macro_rules! tuples {
             const KEEP: Keep = Keep($(($type::KEEPS_TABLES as u32) << $index |)* Last::KEEP.0 << $last);
 
             #[inline]
-            fn from_values(values: &mut [Value], first: usize) -> Result<Self, (usize, Mismatch)> {
+            fn from_values(values: &mut impl Source, first: usize) -> Result<Self, (usize, Mismatch)> {
                 Ok(($($type::from_values(values, first + $index)?,)* Last::from_values(values, first + $last)?,))
             }
 
@@ -150,8 +201,8 @@ macro_rules! tuples {
 
         impl<$($type: IntoValue,)* Last: IntoValues> IntoValues for ($($type,)* Last,) {
             #[inline]
-            fn into_values(self, values: &mut Vec<Value>) -> Result<(), Mismatch> {
-                $(values.push(self.$index.into_value()?);)*
+            fn into_values(self, values: &mut impl Sink) -> Result<(), Mismatch> {
+                $(values.put(self.$index.into_value()?);)*
                 self.$last.into_values(values)
             }
 

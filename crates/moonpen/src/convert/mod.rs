@@ -11,6 +11,7 @@ use std::fmt;
 
 pub use collections::Serde;
 pub use lists::{FromValues, IntoValues, Variadic};
+pub(crate) use lists::{Sink, Source};
 use moonpen_vm::Value;
 pub use references::{Function, TableRef};
 pub use scalars::Bytes;

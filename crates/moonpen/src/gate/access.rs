@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use moonpen_vm::{Access, Engine, Gateway, HostValue, Keep, Origin, Passage, Reply, Value};
 
 use super::context::Context;
-use super::function::{Failure, HostFunction};
+use super::function::{Answered, Body, Failure, HostFunction};
 use super::object::Instance;
 use super::outer::Outer;
 use super::screen::{passes, peek, peek_ahead, screen};
@@ -16,7 +16,7 @@ use crate::error::{Cause, Error, panicked};
 use crate::inert::Brief;
 
 pub(super) static GATEWAY: Gateway =
-    Gateway { admit, answer, admit_and_answer, screen, passes, peek, peek_ahead };
+    Gateway { admit, answer, admit_and_answer, call_in_place, screen, passes, peek, peek_ahead };
 
 impl HostFunction {
     #[inline(always)]
@@ -65,7 +65,9 @@ fn admit(
 
 #[inline(always)]
 fn admit_call(engine: &mut Engine, function: &HostFunction) -> Result<Passage, Error> {
-    gate_of(engine).check(|| function.needs()).map_err(|error| refused(engine, function.needs(), error))?;
+    gate_of(engine)
+        .check(function.key, || function.needs())
+        .map_err(|error| refused(engine, function.needs(), error))?;
     Ok(if function.is_control { family::DOWNWARDS } else { function.keep.into() })
 }
 
@@ -154,6 +156,22 @@ fn admit_and_answer(
         Err(error) => Err(error),
     };
     reply_for(engine, result, values)
+}
+
+fn call_in_place(engine: &mut Engine, callee: &HostValue, rest: &mut Vec<Value>) -> Option<Reply> {
+    let (function, gate) = (Outer::of(callee).as_function()?, gate_of(engine));
+    let body = function.body_in_place.as_ref().filter(|_| !gate.is_recording())?;
+    let callbacks = gate.callbacks;
+    let result = match gate.check(function.key, || function.needs()) {
+        Ok(()) => {
+            let mut context =
+                Context { engine: engine.reborrow(), callee, function: callee, has_deferred: false };
+            run(&mut context, body, rest, callbacks, false)
+                .map(|()| if context.has_deferred { Reply::Later } else { Reply::Return })
+        }
+        Err(error) => Err(refused(engine, function.needs(), error)),
+    };
+    Some(result.unwrap_or_else(|error| reply_with(engine, error, rest)))
 }
 
 #[inline(always)]
@@ -308,17 +326,29 @@ fn call(
     if is_recorded || function.signature.scope_argument.is_some() {
         check_scope(engine, function, values)?;
     }
-    let mut context = Context { engine: engine.reborrow(), callee, function: value };
+    let mut context = Context { engine: engine.reborrow(), callee, function: value, has_deferred: false };
     context.confirm_lease(function)?;
-    match catch_unwind(AssertUnwindSafe(|| (function.body)(&mut context, values))) {
+    run(&mut context, &function.body, values, callbacks, is_recorded)
+}
+
+/// `callbacks` is how deeply those were nested before.
+#[inline(always)]
+fn run(
+    context: &mut Context,
+    body: &Body,
+    values: &mut Vec<Value>,
+    callbacks: u8,
+    is_recorded: bool,
+) -> Result<(), Error> {
+    match catch_unwind(AssertUnwindSafe(|| body(context, values))) {
         // Forgetting what owns nothing spares a call of its destructor.
         done @ Ok(Ok(())) if !is_recorded => {
             std::mem::forget(done);
             Ok(())
         }
         // It came out of the engine, which may be in any state.
-        Err(panic) if gate_of(engine).callbacks != callbacks => resume_unwind(panic),
-        ended => conclude(engine, value, ended, values, is_recorded),
+        Err(panic) if context.gate().callbacks != callbacks => resume_unwind(panic),
+        ended => conclude(&mut context.engine, context.function, ended, values, is_recorded),
     }
 }
 
@@ -327,11 +357,11 @@ fn call(
 fn conclude(
     engine: &mut Engine,
     value: &HostValue,
-    ended: std::thread::Result<Result<(), Failure>>,
+    ended: std::thread::Result<Answered>,
     values: &[Value],
     is_recorded: bool,
 ) -> Result<(), Error> {
-    let result = match ended {
+    let result = match ended.map(|answered| answered.map_err(|failure| *failure)) {
         Ok(Ok(())) => Ok(()),
         Ok(Err(Failure::Argument(position, why))) => Err(bad_argument(function_of(value), position, &why)),
         Ok(Err(Failure::Host(cause))) => Err(shown(engine, value.name(), cause)),

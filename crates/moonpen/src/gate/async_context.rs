@@ -15,7 +15,7 @@ use super::gate_of;
 use super::outer::Outer;
 use crate::call::{Call, results};
 use crate::code::ErrorCode;
-use crate::convert::{FromValues, Function, IntoValues, Mismatch};
+use crate::convert::{FromValues, Function, IntoValues, Mismatch, Sink};
 use crate::error::Error;
 
 /// What having the script wait costs.
@@ -103,7 +103,7 @@ pub(crate) struct Pending {
 pub struct Deferred<R>(PhantomData<fn() -> R>);
 
 impl<R: IntoValues> IntoValues for Deferred<R> {
-    fn into_values(self, _: &mut Vec<Value>) -> Result<(), Mismatch> {
+    fn into_values(self, _: &mut impl Sink) -> Result<(), Mismatch> {
         Ok(())
     }
 
@@ -149,7 +149,7 @@ impl Context<'_> {
             async move { listed(work.await) }
         });
         work.results = SyncWrapper::new(self.under_lease(work.results.into_inner()));
-        self.gate().later = Some(work);
+        (self.gate().later, self.has_deferred) = (Some(work), true);
         self.engine.charge(WORK_COST);
         Deferred(PhantomData)
     }

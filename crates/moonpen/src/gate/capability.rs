@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::num::NonZeroU128;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -92,11 +93,26 @@ impl Capability {
     }
 }
 
+/// A capability's name as a number, which is quicker to compare. Long names have none.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Key(NonZeroU128);
+
+impl Key {
+    pub fn of(name: &str) -> Option<Key> {
+        let mut bytes = [0; 16];
+        let (length, text) = bytes.split_first_mut()?;
+        text.get_mut(..name.len())?.copy_from_slice(name.as_bytes());
+        *length = name.len() as u8;
+        NonZeroU128::new(u128::from_le_bytes(bytes)).map(Key)
+    }
+}
+
 /// One capability that a sandbox was given. Its children hold the very same, so that revoking reaches them too.
 pub(crate) struct Grant {
     pub capability: String,
     pub scope: Option<String>,
     pub resource: Option<Resource>,
+    key: Option<Key>,
     is_revoked: AtomicBool,
 }
 
@@ -107,8 +123,14 @@ pub(crate) fn split(grant: &str) -> (&str, Option<&str>) {
 
 impl Grant {
     pub fn new(capability: &str, scope: Option<&str>, resource: Option<Resource>) -> Arc<Grant> {
-        let is_revoked = AtomicBool::new(false);
-        Arc::new(Grant { capability: capability.into(), scope: scope.map(Into::into), resource, is_revoked })
+        let (key, is_revoked) = (Key::of(capability), AtomicBool::new(false));
+        Arc::new(Grant {
+            capability: capability.into(),
+            scope: scope.map(Into::into),
+            resource,
+            key,
+            is_revoked,
+        })
     }
 
     /// The same authority for a fork, to be revoked on its own.
@@ -119,6 +141,12 @@ impl Grant {
     #[inline]
     pub fn is_live(&self) -> bool {
         !self.is_revoked.load(Ordering::Acquire)
+    }
+
+    /// Whether it allows that capability now, in some scope.
+    #[inline(always)]
+    pub(super) fn has_key(&self, key: Key) -> bool {
+        self.key == Some(key) && self.is_live()
     }
 
     /// Whether it allows this now. With no scope asked for, any will do.

@@ -44,6 +44,7 @@ pub struct Context<'a> {
     pub(super) callee: &'a HostValue,
     /// The function that this came to.
     pub(super) function: &'a HostValue,
+    pub(super) has_deferred: bool,
 }
 
 impl Context<'_> {

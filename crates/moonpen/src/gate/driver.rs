@@ -269,7 +269,8 @@ impl Run {
             }
             Errand::With(errand) => {
                 let (function, callbacks) = (&work.function, gate_of(engine).callbacks);
-                let mut context = Context { engine: engine.reborrow(), callee: function, function };
+                let mut context =
+                    Context { engine: engine.reborrow(), callee: function, function, has_deferred: false };
                 match catch_unwind(AssertUnwindSafe(|| errand(&mut context))) {
                     Ok(()) => {}
                     // It came out of the engine, which may be in any state.

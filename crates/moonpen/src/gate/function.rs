@@ -1,15 +1,17 @@
 //! Rust functions that scripts can call.
 
 use std::fmt;
+use std::sync::Arc;
 
-use moonpen_vm::{Access, Keep, Value};
+use moonpen_vm::{Access, Engine, Keep, Value};
 
 use super::async_context::AsyncContext;
+use super::capability::Key;
 use super::context::Context;
 use super::object::Object;
 use super::outer::Outer;
 use super::signature::{Parameter, Signature};
-use crate::convert::{FromValues, IntoValue, IntoValues, Mismatch};
+use crate::convert::{FromValues, IntoValue, IntoValues, Mismatch, Sink, Source};
 use crate::error::Cause;
 
 /// What a host function returns. `?` works on any error.
@@ -25,14 +27,28 @@ pub(super) enum Failure {
     Host(Cause),
 }
 
-impl From<(usize, Mismatch)> for Failure {
-    fn from((position, why): (usize, Mismatch)) -> Failure {
-        Failure::Argument(position, why)
+/// It is boxed, so that success fits in a register.
+pub(super) type Answered = Result<(), Box<Failure>>;
+
+impl Failure {
+    #[cold]
+    fn of_argument((position, why): (usize, Mismatch)) -> Box<Failure> {
+        Box::new(Failure::Argument(position, why))
+    }
+
+    #[cold]
+    fn of_host(cause: impl Into<Cause>) -> Box<Failure> {
+        Box::new(Failure::Host(cause.into()))
     }
 }
 
+#[inline(always)]
+fn take<A: FromValues>(values: &mut impl Source, first: usize) -> Result<A, Box<Failure>> {
+    A::from_values(values, first).map_err(Failure::of_argument)
+}
+
 /// Takes the arguments out of the list, and leaves the results there.
-type Body = Box<dyn Fn(&mut Context, &mut Vec<Value>) -> Result<(), Failure> + Send + Sync>;
+pub(super) type Body = Box<dyn Fn(&mut Context, &mut Vec<Value>) -> Answered + Send + Sync>;
 
 /// What a function is to a class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,24 +78,50 @@ pub(super) enum Role {
 #[must_use]
 pub struct HostFunction {
     pub(super) signature: Signature,
+    /// That of the capability in its signature.
+    pub(super) key: Option<Key>,
     pub(super) role: Role,
     pub(super) keep: Keep,
     pub(super) weight: usize,
     /// It controls a sandbox, and so never enters one but that to which it was first given.
     pub(crate) is_control: bool,
     pub(super) body: Body,
+    /// The same for arguments that are still on the script's stack. It lists only the results that cannot go there.
+    pub(super) body_in_place: Option<Body>,
 }
 
 #[inline(always)]
-fn give(results: HostResult<impl IntoValues>, values: &mut Vec<Value>) -> Result<(), Failure> {
+fn give(results: HostResult<impl IntoValues>, values: &mut Vec<Value>) -> Answered {
     Value::clear_all(values);
-    results.and_then(|results| Ok(results.into_values(values)?)).map_err(Failure::Host)
+    results.and_then(|results| Ok(results.into_values(values)?)).map_err(Failure::of_host)
+}
+
+/// Puts results on the script's stack, up to the first that is not simple.
+struct InPlace<'a> {
+    engine: Engine<'a>,
+    given: usize,
+    rest: &'a mut Vec<Value>,
+}
+
+impl Sink for InPlace<'_> {
+    #[inline(always)]
+    fn put(&mut self, value: Value) {
+        if self.rest.is_empty() && self.engine.give(&value, self.given) {
+            self.given += 1;
+            // Dropping it would be a call in vain.
+            if value.is_scalar() {
+                std::mem::forget(value);
+            }
+        } else {
+            self.rest.push(value);
+        }
+    }
 }
 
 impl HostFunction {
     fn with_body<A: FromValues, R: IntoValues>(
         name: &str,
-        body: impl Fn(&mut Context, &mut Vec<Value>) -> Result<(), Failure> + Send + Sync + 'static,
+        body: impl Fn(&mut Context, &mut Vec<Value>) -> Answered + Send + Sync + 'static,
     ) -> HostFunction {
         let (mut types, mut results) = (Vec::new(), Vec::new());
         A::lua_types(&mut types);
@@ -94,11 +136,13 @@ impl HostFunction {
         let weight = 512 + size_of_val(&body);
         HostFunction {
             signature,
+            key: None,
             role: Role::Plain,
             keep: A::KEEP,
             weight,
             is_control: false,
             body: Box::new(body),
+            body_in_place: None,
         }
     }
 
@@ -109,9 +153,18 @@ impl HostFunction {
         name: &str,
         function: impl Fn(&mut Context, A) -> HostResult<R> + Send + Sync + 'static,
     ) -> HostFunction {
-        HostFunction::with_body::<A, R>(name, move |context, values| {
-            give(function(context, A::from_values(values, 0)?), values)
-        })
+        let (weight, function) = (size_of_val(&function), Arc::new(function));
+        let same = function.clone();
+        let body_in_place: Body = Box::new(move |context, rest| {
+            let arguments = take(&mut context.engine.plain_arguments(), 0)?;
+            let results = same(context, arguments).map_err(Failure::of_host)?;
+            let mut sink = InPlace { engine: context.engine.reborrow(), given: 0, rest };
+            results.into_values(&mut sink).map_err(Failure::of_host)
+        });
+        let listing = HostFunction::with_body::<A, R>(name, move |context, values| {
+            give(function(context, take(values, 0)?), values)
+        });
+        HostFunction { body_in_place: Some(body_in_place), ..listing }.holding(weight)
     }
 
     /// A function that the script waits for, on whatever executor drives the call. Waiting counts against `wall`, and
@@ -134,7 +187,7 @@ impl HostFunction {
         function: impl Fn(AsyncContext, A) -> F + Send + Sync + 'static,
     ) -> HostFunction {
         let mut function = HostFunction::with_body::<A, R>(name, move |context, values| {
-            let arguments = A::from_values(values, 0)?;
+            let arguments = take(values, 0)?;
             _ = context.defer_with(|context| function(context, arguments));
             Ok(())
         });
@@ -159,7 +212,7 @@ impl HostFunction {
     /// ```
     pub fn deferred<A: FromValues, R: IntoValues>(name: &str) -> HostFunction {
         let mut function = HostFunction::with_body::<A, R>(name, |context, values| {
-            A::from_values(&mut values.clone(), 0)?;
+            take::<A>(&mut values.clone(), 0)?;
             context.leave_to_host(std::mem::take(values));
             Ok(())
         });
@@ -175,9 +228,9 @@ impl HostFunction {
         method: impl Fn(&mut Context, &mut T, A) -> HostResult<R> + Send + Sync + 'static,
     ) -> HostFunction {
         let function = HostFunction::with_body::<A, R>(name, move |context, values| {
-            let object = Object::from_values(values, 0)?;
-            object.check::<T>().map_err(|why| (0, why))?;
-            let arguments = A::from_values(values, 1)?;
+            let object: Object = take(values, 0)?;
+            object.check::<T>().map_err(|why| Failure::of_argument((0, why)))?;
+            let arguments = take(values, 1)?;
             let results = object.with(|this| method(context, this, arguments));
             context.weigh(&object);
             give(results.unwrap_or_else(|error| Err(error.into())), values)
@@ -204,13 +257,13 @@ impl HostFunction {
 
     /// Makes every call need this capability.
     pub fn capability(mut self, name: &str) -> HostFunction {
-        self.signature.capability = Some(name.into());
+        (self.signature.capability, self.key) = (Some(name.into()), Key::of(name));
         self
     }
 
     /// Makes the argument at this position, from 0, a string that a grant of the capability must have as its scope.
     pub fn scoped_by(mut self, position: usize) -> HostFunction {
-        self.signature.scope_argument = Some(position);
+        (self.signature.scope_argument, self.body_in_place) = (Some(position), None);
         self
     }
 

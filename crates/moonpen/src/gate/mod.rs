@@ -47,6 +47,7 @@ pub(crate) use async_context::Results;
 pub(crate) use async_context::listed;
 pub use async_context::{AsyncContext, Deferred, PendingCall};
 use async_context::{Pending, Work};
+use capability::Key;
 pub use capability::{Capability, Grants, Risk};
 pub(crate) use capability::{Grant, split};
 pub use class::{Class, Operator};
@@ -183,11 +184,13 @@ impl Gate {
     }
 
     /// The checks that come before any argument leaves. The caller records a refusal, as it knows the line. Only a
-    /// refusal has all the needs written out.
+    /// refusal has all the needs written out. A `key` stands for their capability, in any scope.
     #[inline(always)]
-    fn check<'a>(&mut self, needs: impl Fn() -> Needs<'a>) -> Result<(), Error> {
+    fn check<'a>(&mut self, key: Option<Key>, needs: impl Fn() -> Needs<'a>) -> Result<(), Error> {
         self.calls += 1;
-        self.check_grant(&needs)?;
+        if !key.is_some_and(|key| self.grants.iter().any(|grant| grant.has_key(key))) {
+            self.check_grant(&needs)?;
+        }
         let needs = needs();
         self.actions = self.actions.saturating_add(needs.actions);
         if let Some(most) = self.recipe.limits.actions.filter(|&most| self.actions > most) {
@@ -213,7 +216,7 @@ impl Gate {
     /// Checks and records a call of a library function that reaches outside.
     pub fn admit(&mut self, line: &Line, needs: Needs, arguments: &[Value]) -> Result<(), Error> {
         let Needs { function, capability, scope, .. } = needs;
-        self.check(|| needs).inspect_err(|error| self.refuse(line, needs, error))?;
+        self.check(None, || needs).inspect_err(|error| self.refuse(line, needs, error))?;
         if self.is_recording() {
             self.record(line, Event::Call { function, capability, scope, parameters: &[], arguments });
         }

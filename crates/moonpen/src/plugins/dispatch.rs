@@ -8,7 +8,7 @@ use super::inbox::Inbox;
 use super::port::Port;
 use super::prelude::Prelude;
 use super::status::PluginUsage;
-use crate::call::Call;
+use crate::{Call, Function};
 
 /// What a call is for.
 #[derive(Clone, Copy)]
@@ -16,6 +16,12 @@ pub(super) enum Job {
     Main,
     Handler,
     Task(u64),
+}
+
+/// A call that has yet to start.
+pub(super) enum Start {
+    Handler(Function, Arc<Event>),
+    Task(u64, Box<Call>),
 }
 
 /// An event on its way through the handlers that it found, the newest of which is `last`.
@@ -43,9 +49,9 @@ impl Dispatcher {
         port: &mut Port,
         inbox: &mut Inbox,
         usage: &mut PluginUsage,
-    ) -> Result<(Job, Call), Option<Duration>> {
-        if let Some(call) = self.unfinished.take().and_then(|delivery| self.deliver(delivery, port)) {
-            return Ok((Job::Handler, call));
+    ) -> Result<Start, Option<Duration>> {
+        if let Some(start) = self.unfinished.take().and_then(|delivery| self.deliver(delivery, port)) {
+            return Ok(start);
         }
         loop {
             let task = port.tasks.next_due();
@@ -55,14 +61,15 @@ impl Dispatcher {
             let event = if let Some(lease) = port.lost.pop_first() {
                 Arc::new(Event::lease_lost(&lease))
             } else if is_tasks_turn && let Some((id, next)) = port.tasks.take_next() {
-                return Ok((Job::Task(id), self.prelude.call(next)));
+                return Ok(Start::Task(id, Box::new(self.prelude.call(next))));
             } else {
                 inbox.pop().ok_or(task.map(|due| due.time))?
             };
-            if let Some(call) = self.deliver(Delivery { event, after: 0, last: port.handlers.newest() }, port)
+            if let Some(start) =
+                self.deliver(Delivery { event, after: 0, last: port.handlers.newest() }, port)
             {
                 usage.events_handled += 1;
-                return Ok((Job::Handler, call));
+                return Ok(start);
             }
             usage.events_ignored += 1;
         }
@@ -70,13 +77,11 @@ impl Dispatcher {
 
     /// The call of the event's next handler, if one is left.
     #[inline(always)]
-    fn deliver(&mut self, Delivery { event, after, last }: Delivery, port: &Port) -> Option<Call> {
+    fn deliver(&mut self, Delivery { event, after, last }: Delivery, port: &Port) -> Option<Start> {
         let (id, handler, is_last) = port.handlers.next(event.name(), after, last)?;
-        let mut call = Call::function(handler);
-        call.0.arguments = vec![event.payload().clone(), event.sender_name().into()];
         if !is_last {
-            self.unfinished = Some(Delivery { event, after: id, last });
+            self.unfinished = Some(Delivery { event: event.clone(), after: id, last });
         }
-        Some(call)
+        Some(Start::Handler(handler.clone(), event))
     }
 }

@@ -1,7 +1,5 @@
 //! Events: their names, their payloads and their senders.
 
-use std::sync::Arc;
-
 use moonpen_vm::Value;
 
 use super::id::PluginId;
@@ -30,8 +28,9 @@ const TABLE_BYTES: usize = 96;
 #[derive(Debug)]
 pub struct Event {
     name: String,
-    payload: Value,
-    sender: Option<(PluginId, Arc<str>)>,
+    /// The payload and the sender's name, as a handler gets them.
+    pub(super) arguments: [Value; 2],
+    sender: Option<PluginId>,
     pub(super) bytes: usize,
 }
 
@@ -43,16 +42,17 @@ impl Event {
     pub(super) fn new(
         name: String,
         payload: Value,
-        sender: Option<(PluginId, Arc<str>)>,
+        sender: Option<(PluginId, &str)>,
         most_bytes: usize,
     ) -> Result<Event, Error> {
         check_name("an event", &name)?;
         let bytes = EVENT_BYTES + name.len() + measure(&payload, sender.is_none(), most_bytes)?;
-        Ok(Event { name, payload, sender, bytes })
+        let (sender, sender_name) = sender.unzip();
+        Ok(Event { name, arguments: [payload, sender_name.unwrap_or(HOST).into()], sender, bytes })
     }
 
     pub(super) fn lease_lost(lease: &str) -> Event {
-        Event { name: LEASE_LOST.into(), payload: lease.into(), sender: None, bytes: 0 }
+        Event { name: LEASE_LOST.into(), arguments: [lease.into(), HOST.into()], sender: None, bytes: 0 }
     }
 
     /// Its name, such as `chat.message`.
@@ -62,17 +62,17 @@ impl Event {
 
     /// What came with it. A plugin's payload is plain data, and is as untrusted as the plugin.
     pub fn payload(&self) -> &Value {
-        &self.payload
+        &self.arguments[0]
     }
 
     /// The plugin that emitted it, unless the host did.
     pub fn sender(&self) -> Option<PluginId> {
-        self.sender.as_ref().map(|&(id, _)| id)
+        self.sender
     }
 
     /// The name of that plugin, or `host`.
     pub fn sender_name(&self) -> &str {
-        self.sender.as_ref().map_or(HOST, |(_, name)| name)
+        self.arguments[1].as_str().unwrap_or_default()
     }
 }
 

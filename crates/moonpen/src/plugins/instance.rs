@@ -7,7 +7,7 @@ use moonpen_vm::Value;
 
 use super::bucket::Bucket;
 use super::clock::Moment;
-use super::dispatch::{Dispatcher, Job};
+use super::dispatch::{Dispatcher, Job, Start};
 use super::inbox::Inbox;
 use super::limits::PluginLimits;
 use super::permissions::{HEAR, allows_event, patterns};
@@ -82,20 +82,23 @@ impl Instance {
         if self.job.is_some() {
             drop(port);
             let is_blocked = self.waiting_since.is_some() && !self.is_woken;
-            return if is_blocked { self.wait(now, Outcome::Idle) } else { self.run(now, slice, usage) };
+            return if is_blocked {
+                self.wait(now, Outcome::Idle)
+            } else {
+                self.run(None, now, slice, usage)
+            };
         }
         // A plugin that is handed much work is slowed down, rather than stopped for a lack of actions.
         if let Some(time) = self.actions.half_full_at(now.time) {
             return Outcome::Idle(Some(time));
         }
-        let (job, call) = match self.dispatcher.next(&mut port, inbox, usage) {
-            Ok(next) => next,
+        let start = match self.dispatcher.next(&mut port, inbox, usage) {
+            Ok(start) => start,
             Err(time) => return Outcome::Idle(time),
         };
         self.tenant.mark_untouched(port);
-        (self.job, self.counted) = (Some(job), Usage::default());
-        self.sandbox.start_call(call);
-        self.run(now, slice, usage)
+        self.counted = Usage::default();
+        self.run(Some(start), now, slice, usage)
     }
 
     /// Fails if it has waited for too long. Otherwise `outcome` gets the time at which it will have.
@@ -106,16 +109,42 @@ impl Instance {
         }
     }
 
-    fn run(&mut self, now: Moment, slice: Slice, usage: &mut PluginUsage) -> Outcome {
-        let sandbox = &mut self.sandbox;
-        sandbox.gate_mut().recipe.limits.actions =
-            Some(self.counted.actions + self.actions.available(now.time));
+    /// Runs one slice of the call that is to start, or else of the one that has.
+    #[inline]
+    fn advance(&mut self, start: Option<Start>, slice: Slice) -> Result<Step, Error> {
+        match start {
+            Some(Start::Handler(handler, event)) => {
+                self.job = Some(Job::Handler);
+                if self.sandbox.invoke_briefly::<()>(&handler, &event.arguments)?.is_some() {
+                    return Ok(Step::Finished(Vec::new()));
+                }
+            }
+            Some(Start::Task(id, call)) => {
+                self.job = Some(Job::Task(id));
+                self.sandbox.start_call(*call);
+            }
+            None => {}
+        }
+        self.sandbox.resume_with(&self.tenant.waker, slice)
+    }
+
+    fn run(&mut self, start: Option<Start>, now: Moment, slice: Slice, usage: &mut PluginUsage) -> Outcome {
+        let actions = Some(self.counted.actions + self.actions.available(now.time));
+        // A sandbox that is left untouched starts its next call sooner.
+        if self.sandbox.gate().recipe.limits.actions != actions {
+            self.sandbox.gate_mut().recipe.limits.actions = actions;
+        }
         self.is_woken = false;
-        let step = sandbox.resume_with(&self.tenant.waker, slice);
+        let step = self.advance(start, slice);
+        let sandbox = &mut self.sandbox;
         let (before, used) = (self.counted, sandbox.usage());
         (self.counted, self.memory) = (used, sandbox.used_memory());
         usage.fuel += used.fuel.saturating_sub(before.fuel);
-        usage.time += used.time.saturating_sub(before.time);
+        // A call that ends before its clock starts takes about a nanosecond for a unit.
+        usage.time += match used.time {
+            Duration::ZERO => Duration::from_nanos(used.fuel),
+            time => time.saturating_sub(before.time),
+        };
         if used.actions > before.actions {
             usage.actions += used.actions - before.actions;
             self.actions.spend(used.actions - before.actions, now.time);

@@ -108,7 +108,7 @@ fn emit(cx: &mut Context, (name, payload): (String, Option<Value>)) -> HostResul
     }
     let tenant = tenant(cx)?;
     let mut port = tenant.port();
-    let sender = Some((tenant.id, tenant.name.clone()));
+    let sender = Some((tenant.id, &*tenant.name));
     let event = Event::new(name, payload.unwrap_or_default(), sender, port.limits.payload)?;
     Ok(port.emit(event)?)
 }

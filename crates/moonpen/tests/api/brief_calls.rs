@@ -1,10 +1,10 @@
-//! `invoke` takes a short way when it can, and an idle sandbox folds its heap. No script or host can tell.
+//! Calls either way take a short way when they can, and an idle sandbox folds its heap. No script or host can tell.
 
 use std::time::Duration;
 
 use moonpen::{
-    Budget, Call, Error, ErrorCode, Function, HostFunction, Limits, Registry, Sandbox, Slice, Step, Value,
-    Variadic,
+    Activity, Budget, Builder, Call, Capability, Error, ErrorCode, Function, HostFunction, Limits, Matcher,
+    Registry, Rule, Sandbox, Slice, Step, Table, TableRef, Value, Variadic,
 };
 
 use crate::untimed;
@@ -25,6 +25,8 @@ const BODIES: &[&str] = &[
     "print(s) return twice(n)",
     "return twice(s)",
     "return later(n)",
+    "return t.x, t[2], #t, json.encode(t), next(t, 'name')",
+    "t.x = t return t",
     "return coroutine.yield()",
     "local function dive() return 1 + dive() end return dive()",
     "setmetatable({}, { __gc = function() print 'gone' end }) collectgarbage()",
@@ -46,11 +48,23 @@ fn sandbox_with(limits: Limits) -> Sandbox {
 }
 
 fn function(sandbox: &mut Sandbox, body: &str) -> Function {
-    sandbox.eval(format!("return function(n, s) {body} end")).unwrap()
+    sandbox.eval(format!("return function(n, s, t) {body} end")).unwrap()
 }
 
-fn in_slices(sandbox: &mut Sandbox, function: &Function) -> Called {
-    sandbox.start_call(Call::function(function).with((7, "text"))?);
+fn in_slices(sandbox: &mut Sandbox, function: &Function, arguments: &[Value]) -> Called {
+    sandbox.start_call(Call::function(function).arguments(arguments.to_vec()));
+    resumed(sandbox)
+}
+
+fn invoked(sandbox: &mut Sandbox, function: &Function, arguments: &[Value]) -> Called {
+    sandbox.invoke(function, Variadic(arguments.to_vec())).map(|Variadic(all)| all)
+}
+
+fn briefly(sandbox: &mut Sandbox, function: &Function, arguments: &[Value]) -> Called {
+    sandbox.invoke_briefly(function, arguments)?.map_or_else(|| resumed(sandbox), |Variadic(all)| Ok(all))
+}
+
+fn resumed(sandbox: &mut Sandbox) -> Called {
     loop {
         if let Step::Finished(values) = sandbox.resume(Slice::fuel(50))? {
             return Ok(values);
@@ -61,21 +75,107 @@ fn in_slices(sandbox: &mut Sandbox, function: &Function) -> Called {
 #[test]
 fn invoking_gives_what_a_call_in_slices_does() {
     let limits = Limits { fuel: Some(2_000_000), output: 6000, ..untimed() };
-    let history = |call: fn(&mut Sandbox, &Function) -> Called| {
+    let history = |call: fn(&mut Sandbox, &Function, &[Value]) -> Called, table: &Table| {
         let mut sandbox = sandbox_with(limits);
         let functions: Vec<_> = BODIES.iter().map(|body| function(&mut sandbox, body)).collect();
         // Each comes after itself, and after one that leaves nothing behind.
         let order = (0..BODIES.len()).flat_map(|body| [0, 0, body, body]);
         Vec::from_iter(order.map(|body| {
             let result =
-                call(&mut sandbox, &functions[body]).map_err(|error| (error.code(), error.to_string()));
+                call(&mut sandbox, &functions[body], &[7.into(), "text".into(), table.clone().into()])
+                    .map_err(|error| (error.code(), error.to_string()));
             let (usage, status) = (sandbox.usage(), sandbox.exit_status());
             (BODIES[body], result, usage.fuel, usage.host_calls, status, sandbox.take_output())
         }))
     };
-    let invoked = history(|sandbox, function| sandbox.invoke(function, (7, "text")).map(|Variadic(all)| all));
-    for (invoked, sliced) in invoked.iter().zip(&history(in_slices)) {
-        assert_eq!(invoked, sliced);
+    let flat = Table::new().with("x", 1.5).with("name", "short").with("gone", Value::Nil).with("x", 2);
+    for table in [Table::array([1, 2]), Table::array([0; 0]), flat.clone().with("inner", flat.clone()), flat]
+    {
+        let sliced = history(in_slices, &table);
+        for way in [invoked, briefly] {
+            history(way, &table).iter().zip(&sliced).for_each(|(one, sliced)| assert_eq!(one, sliced));
+        }
+    }
+}
+
+#[test]
+fn a_flat_table_arrives_as_it_does_inside_another() {
+    let mut sandbox = Sandbox::new();
+    let show: Function = sandbox
+        .eval("return function(t) t = t.inner or t return json.encode(t), #t, getmetatable(t) ~= nil end")
+        .unwrap();
+    let record = Table::new().with("b", 1).with("a", "text").with("b", false).with("c", Value::Nil);
+    for table in [Table::new(), Table::array([0; 0]), Table::array(["a", "b"]), record] {
+        let wrapped = Table::new().with("inner", table.clone());
+        let shown = [table, wrapped].map(|table| invoked(&mut sandbox, &show, &[table.into()]).unwrap());
+        assert_eq!(shown[0], shown[1]);
+    }
+}
+
+#[test]
+fn what_the_host_changes_between_two_brief_calls_applies() {
+    let second_call = |change: fn(&mut Sandbox)| {
+        let mut sandbox = Sandbox::new();
+        let first = function(&mut sandbox, "return n or other");
+        for _ in 0..3 {
+            assert_eq!(sandbox.invoke::<i64>(&first, 1).unwrap(), 1);
+        }
+        change(&mut sandbox);
+        sandbox.invoke::<Option<i64>>(&first, 1).map_err(|error| error.code())
+    };
+    let stingy = |sandbox: &mut Sandbox| sandbox.set_limits(Limits { fuel: Some(3), ..untimed() });
+    assert_eq!(second_call(stingy), Err(ErrorCode::BudgetExceeded));
+    assert_eq!(second_call(|sandbox| _ = sandbox.add_rule(Rule::block(Matcher::value(1)))), Ok(None));
+    assert_eq!(second_call(|sandbox| sandbox.start_call(Call::nothing())), Err(ErrorCode::InvalidArgument));
+    assert_eq!(second_call(|sandbox| sandbox.canceller().cancel()), Err(ErrorCode::Cancelled));
+    assert_eq!(second_call(|sandbox| _ = sandbox.collect_idly(Slice::WHOLE)), Ok(Some(1)));
+}
+
+/// A call that is on record has its arguments and results copied, and any other has them where they are.
+#[test]
+fn a_host_function_answers_the_same_on_record_and_off() {
+    const CALLS: &[&str] = &[
+        "echo()",
+        "echo(1, 2.5, nil, true, 'text', ('x'):rep(2000))",
+        "echo(('x'):rep(40):byte(1, -1))",
+        "around(1), around('text')",
+        "around(3, 'ignored', 4)",
+        "pcall(too_large, 1)",
+        "pcall(too_large, 'one')",
+        "counted(5), (counted(6))",
+    ];
+    let history = |builder: Builder| {
+        let counted = HostFunction::new("counted", |context, n: i64| {
+            let count = context.get(&TableRef::globals(), "count")?;
+            Ok((n, context.invoke::<i64>(&count, n)?, "end"))
+        });
+        let registry = Registry::builder()
+            .function(HostFunction::new("echo", |_, all: Variadic<Value>| Ok(all)))
+            .function(HostFunction::new("around", |_, one: Value| Ok((one.clone(), Table::array([1]), one))))
+            .function(HostFunction::new("too_large", |_, n: i64| Ok((n, u64::MAX))))
+            .function(counted);
+        let mut sandbox = builder.registry(&registry.build().unwrap()).build();
+        sandbox.run("function count(n) return n + #echo('abc') end").unwrap();
+        Vec::from_iter(CALLS.iter().map(|call| (call, sandbox.run(format!("return {call}")).unwrap())))
+    };
+    let in_place = history(Sandbox::builder());
+    assert_eq!(in_place, history(Sandbox::builder().activity(Activity::new())));
+    assert_eq!(in_place[3].1, [1.into(), "text".into(), Table::array([1]).into(), "text".into()]);
+    assert_eq!(in_place[7].1, [5.into(), 6.into()]);
+}
+
+#[test]
+fn a_grant_covers_only_the_capability_with_its_very_name() {
+    let names = ["a", "a.b", "fifteen.letters", "fifteen.letterz", "fifteen.letters2", "fifteen.letters3"];
+    let registry = names.iter().zip(0..).fold(Registry::builder(), |registry, (name, number)| {
+        let function = HostFunction::new(&format!("f{number}"), |_, ()| Ok(())).capability(name);
+        registry.capability(Capability::new(name, "Something")).function(function)
+    });
+    let registry = registry.build().unwrap();
+    for granted in names {
+        let mut sandbox = Sandbox::builder().registry(&registry).grant(granted).unwrap().build();
+        let allowed = (0..names.len()).filter(|number| sandbox.run(format!("f{number}()")).is_ok());
+        assert_eq!(Vec::from_iter(allowed.map(|number| names[number])), [granted]);
     }
 }
 

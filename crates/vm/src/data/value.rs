@@ -68,8 +68,9 @@ impl Value {
     }
 
     /// Whether it owns nothing.
+    #[doc(hidden)]
     #[inline(always)]
-    pub(crate) fn is_scalar(&self) -> bool {
+    pub fn is_scalar(&self) -> bool {
         matches!(self, Value::Nil | Value::Boolean(_) | Value::Integer(_) | Value::Float(_))
     }
 

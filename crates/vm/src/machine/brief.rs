@@ -1,4 +1,4 @@
-//! The start and the end of the commonest call from the host: that of a Lua function, with simple values.
+//! The start and the end of the commonest call from the host: that of a Lua function, with simple values and flat tables.
 //!
 //! It takes the steps that a root task would, at the same cost in fuel, so that one can take over at any point.
 
@@ -7,18 +7,23 @@ use std::mem;
 use super::calls::NATIVE_COST;
 use super::driver::MAIN;
 use super::intrinsics::Intrinsic;
-use super::simple::is_simple;
+use super::simple::{is_flat, is_simple};
 use super::thread::{Frame, Then};
 use super::{FEW, Fault, Machine};
 use crate::data;
 use crate::heap::Value;
+use crate::meter::Budgets;
+
+/// Where the root task's values start.
+const SLOT: usize = 1;
 
 impl Machine {
     /// The function of a call for [`Machine::push_simple_call`], if it is such a call.
     #[inline(always)]
     pub fn simple_callee(&mut self, function: &data::Value, arguments: &[data::Value]) -> Option<Value> {
         let data::Value::Handle(handle) = function else { return None };
-        if self.is_screening || arguments.len() > FEW || !arguments.iter().all(is_simple) {
+        let is_fit = |argument| is_simple(argument) || data::Value::as_table(argument).is_some_and(is_flat);
+        if self.is_screening || arguments.len() > FEW || !arguments.iter().all(is_fit) {
             return None;
         }
         self.referent(handle)
@@ -27,17 +32,26 @@ impl Machine {
     /// Pushes a protected call of a function.
     #[inline(always)]
     pub fn push_simple_call(&mut self, function: Value, arguments: &[data::Value]) {
-        self.push(Intrinsic::ProtectForHost);
-        self.push(function);
+        self.push_call(Intrinsic::ProtectForHost.into(), &[function]);
         for argument in arguments {
-            let argument = self.simple(argument).unwrap_or_default();
-            self.push(argument);
+            if let data::Value::Integer(integer) = argument {
+                self.charge(1);
+                self.push(*integer);
+            } else {
+                self.push_simple_argument(argument);
+            }
         }
+    }
+
+    #[inline(never)]
+    fn push_simple_argument(&mut self, argument: &data::Value) {
+        let copy = self.simple(argument).or_else(|| Some(self.flat(argument.as_table()?)));
+        self.push(copy.unwrap_or_default());
     }
 
     /// Whether an earlier call has made room for the frames of the next, and has left nothing to be seen to.
     #[inline(always)]
-    pub fn is_clear(&self) -> bool {
+    fn is_clear(&self) -> bool {
         let thread = &self.thread;
         let has_leftovers =
             self.must_reset | self.must_enter | self.was_stopped | self.is_halted | self.has_failed;
@@ -49,37 +63,46 @@ impl Machine {
             && thread.counted_suspensions >= 2
     }
 
-    /// Calls a function on a machine that [is clear](Machine::is_clear), until anything but the interpreter is needed.
+    /// Makes it ready for brief calls under these budgets, if it can be.
+    #[inline]
+    pub fn poise(&mut self, budgets: Budgets) -> bool {
+        self.is_poised = self.is_clear() && self.meter.poise(budgets);
+        if self.is_poised {
+            self.heap.inherit_finalizers();
+            if !mem::replace(&mut self.has_idle_root, true) {
+                self.thread.top = 0;
+                self.push_root_frame();
+            }
+        }
+        self.is_poised
+    }
+
+    /// Calls a function on a machine that is poised, until anything but the interpreter and the library is needed.
     /// Returns whether it has returned by then, with its results from position 2 on.
     #[inline(always)]
     pub fn run_briefly(&mut self, function: Value, arguments: &[data::Value]) -> bool {
-        self.heap.inherit_finalizers();
-        if mem::take(&mut self.has_idle_root) {
-            self.charge(NATIVE_COST);
-        } else {
-            self.thread.top = 0;
-            self.push_root();
-        }
-        let slot = self.thread.top;
+        (self.thread.top, self.has_idle_root, self.is_poised) = (SLOT, false, false);
+        self.charge(NATIVE_COST);
         self.push_simple_call(function, arguments);
         let stepped =
-            self.enter_native(Intrinsic::ProtectForHost as u32, slot, Then::Stacked).and_then(|()| {
+            self.enter_native(Intrinsic::ProtectForHost as u32, SLOT, Then::Stacked).and_then(|()| {
                 self.start_protecting(Frame::TRACES);
-                self.enter(slot + 1, Then::Forward)?;
+                self.enter(SLOT + 1, Then::Forward)?;
                 self.interpret()
             });
         if stepped.is_err() {
             self.is_halted |= self.unwind_fully(stepped) == Err(Fault::Stopped);
             return false;
         }
-        self.base = slot;
+        self.base = SLOT;
         self.thread.frames.len() == 1 && !self.needs_attention() && self.slot(1).is_true()
     }
 
-    /// Ends a call that [`Machine::run_briefly`] has seen return.
+    /// Ends a call that [`Machine::run_briefly`] has seen return. Only the library and the host start the clock, so
+    /// without that, nothing has changed that the next call would have to look at.
     #[inline(always)]
     pub fn end_briefly(&mut self) {
-        (self.thread.top, self.has_idle_root) = (self.base, true);
+        (self.has_idle_root, self.is_poised) = (true, !self.meter.is_timed());
     }
 
     /// Leaves the stacks as any other call does.
@@ -87,6 +110,7 @@ impl Machine {
         if mem::take(&mut self.has_idle_root) {
             self.thread.suspensions.clear();
             self.thread.frames.clear();
+            self.thread.top = 0;
         }
     }
 }

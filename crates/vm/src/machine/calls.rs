@@ -50,10 +50,14 @@ impl Machine {
 
     #[inline(always)]
     pub(super) fn enter_native(&mut self, id: u32, slot: usize, then: Then) -> Result<(), Fault> {
+        self.push_native_frame(id, slot, then).map(|()| self.meter.charge(NATIVE_COST))
+    }
+
+    #[inline(always)]
+    pub(super) fn push_native_frame(&mut self, id: u32, slot: usize, then: Then) -> Result<(), Fault> {
         if self.thread.frames.len() == self.thread.frames.capacity() {
             self.reserve_frame(slot + 1)?;
         }
-        self.meter.charge(NATIVE_COST);
         self.thread.frames.push(Frame::new(0, slot + 1, id, then, Frame::NATIVE));
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use super::calls::NATIVE_COST;
 use super::chores::Chore;
 use super::intrinsics::Intrinsic;
 use super::stress::Stress;
@@ -188,7 +189,8 @@ impl Machine {
                 order(self);
                 self.chore = None;
             } else if mem::take(&mut self.must_enter) {
-                self.push_root();
+                self.charge(NATIVE_COST);
+                self.push_root_frame();
             } else if self.heap.is_due() {
                 self.start_collection(0, true);
             } else {
@@ -203,10 +205,10 @@ impl Machine {
         self.heap.hold(self.file_buffers);
     }
 
-    pub(super) fn push_root(&mut self) {
+    pub(super) fn push_root_frame(&mut self) {
         let slot = self.thread.top;
         self.push(Intrinsic::Root);
-        self.enter_native(Intrinsic::Root as u32, slot, Then::Discard)
+        self.push_native_frame(Intrinsic::Root as u32, slot, Then::Discard)
             .expect("the host has asked whether there is room");
         self.arguments = 0;
         self.add_suspension();

@@ -44,6 +44,9 @@ pub struct Gateway {
     pub answer: Answer,
     /// Both of those, for an access that has only such arguments.
     pub admit_and_answer: Answer,
+    /// The same for a call whose arguments are [plain](Engine::plain_arguments), without copying them first. Results
+    /// are [given](Engine::give) while they can be, and the rest put in the list. `None` declines, with no effect.
+    pub call_in_place: fn(&mut Engine, &HostValue, &mut Vec<Value>) -> Option<Reply>,
     /// Says what a value that is about to enter is to be instead, unless that is itself. [`Reply::Return`] with no
     /// value blocks it, and an error must be one of the host's making. What is in a table is asked about in turn.
     pub screen: fn(&mut Engine, &Value, Origin, &mut Vec<Value>) -> Option<Reply>,

@@ -61,7 +61,7 @@ use proxies::Proxies;
 pub(crate) use shortcut::shortcut;
 pub use shortcut::{MOST_RESULTS, Output, Results, Shortcut, integer_or};
 use side_table::SideTable;
-pub use simple::{FEW, copying_cost, is_simple, plain, plain_bytes};
+pub use simple::{FEW, Plain, copying_cost, is_simple, plain};
 use stress::Stress;
 pub use text::Text;
 pub use thread::Status;
@@ -145,6 +145,8 @@ pub struct Machine {
     must_enter: bool,
     /// A brief call has left the root task's frame standing, for the next.
     has_idle_root: bool,
+    /// Nothing has had the use of it or of its host since it was found fit for a brief call.
+    pub is_poised: bool,
     /// The innermost root task has returned.
     has_returned: bool,
     /// How many steps have called back into the machine and not ended.
@@ -218,6 +220,7 @@ impl Machine {
             must_reset: false,
             must_enter: false,
             has_idle_root: false,
+            is_poised: false,
             has_returned: false,
             open_steps: 0,
             is_halted: false,

@@ -18,19 +18,25 @@ pub fn is_simple(value: &data::Value) -> bool {
     value.is_scalar() || value.as_bytes().is_some_and(|bytes| bytes.len() <= SHORT)
 }
 
-/// The bytes that the [`plain`] copy of a value owns, if it has one.
-#[inline(always)]
-pub fn plain_bytes(space: &Space, value: Value) -> Option<usize> {
-    match value.tag() {
-        Tag::INTEGER | Tag::FLOAT | Tag::NIL | Tag::FALSE | Tag::TRUE => Some(0),
-        _ => Some(value.as_string()?.len(space)).filter(|&len| len <= SHORT),
-    }
+/// Whether it has few parts, all simple, and no keys but names. An empty array is not, as it needs a mark.
+pub(super) fn is_flat(table: &data::Table) -> bool {
+    let (items, entries) = (table.items(), table.entries());
+    let is_name = |key: &data::Value| key.as_bytes().is_some() && is_simple(key);
+    items.len() + entries.len() <= FEW
+        && (!items.is_empty() || !table.is_array())
+        && items.iter().all(is_simple)
+        && entries.iter().all(|(key, value)| is_name(key) && is_simple(value))
 }
 
 /// The fuel for making a [`plain`] copy.
 #[inline(always)]
 pub fn copying_cost(copy: &data::Value) -> usize {
-    copy.as_bytes().map_or(1, |bytes| 12 + bytes.len() / 8)
+    copy.as_bytes().map_or(1, |bytes| string_cost(bytes.len()))
+}
+
+#[inline(always)]
+fn string_cost(len: usize) -> usize {
+    12 + len / 8
 }
 
 /// The host's copy of nil, a boolean, a number or a string that is not long.
@@ -45,7 +51,61 @@ pub fn plain(space: &Space, value: Value) -> Option<data::Value> {
     })
 }
 
+/// A few values on the stack that all have a plain copy, which is made only when it is asked for.
+#[derive(Clone, Copy)]
+pub struct Plain<'a> {
+    values: &'a [Value],
+    space: &'a Space,
+}
+
+impl Plain<'_> {
+    /// How many there are.
+    #[inline(always)]
+    pub fn count(self) -> usize {
+        self.values.len()
+    }
+
+    /// A copy of one, counted from 0, or nil.
+    #[inline(always)]
+    pub fn get(self, index: usize) -> data::Value {
+        // The host mostly goes on to unwrap a number, and then no copy is made at all.
+        match self.values.get(index) {
+            Some(value) if let Some(integer) = value.as_integer() => data::Value::Integer(integer),
+            Some(value) if let Some(float) = value.as_float() => data::Value::Float(float),
+            Some(&value) => self.copy(value),
+            None => data::Value::Nil,
+        }
+    }
+
+    fn copy(self, value: Value) -> data::Value {
+        plain(self.space, value).unwrap_or_default()
+    }
+}
+
 impl Machine {
+    /// The fuel for copying the values from `position` on and the bytes of their strings, if they are few and [`plain`].
+    #[inline(always)]
+    pub fn measure_plain(&self, position: usize) -> Option<(usize, usize)> {
+        let values = self.thread.stack.get(self.base + position - 1..self.thread.top)?;
+        if values.len() > FEW {
+            return None;
+        }
+        let (mut fuel, mut bytes) = (values.len(), 0);
+        for value in values {
+            if !matches!(value.tag(), Tag::INTEGER | Tag::FLOAT | Tag::NIL | Tag::FALSE | Tag::TRUE) {
+                let len = Some(value.as_string()?.len(&self.heap)).filter(|&len| len <= SHORT)?;
+                (fuel, bytes) = (fuel + string_cost(len) - 1, bytes + len);
+            }
+        }
+        Some((fuel, bytes))
+    }
+
+    /// The values from `position` on, which have been [measured](Machine::measure_plain).
+    #[inline(always)]
+    pub fn plain_from(&self, position: usize) -> Plain<'_> {
+        Plain { values: &self.thread.stack[self.base + position - 1..self.thread.top], space: &self.heap }
+    }
+
     /// Adds the copies of the values from `position` on to `copies` while they are few and [`plain`], and gives the
     /// position of the first one that is left.
     #[inline(always)]
@@ -88,6 +148,23 @@ impl Machine {
             data::Value::Host(value) => self.proxy_of(value.id()),
             _ => None,
         }
+    }
+
+    /// Makes a table that [is flat](is_flat).
+    pub(super) fn flat(&mut self, source: &data::Table) -> Value {
+        let table = self.heap.table(source.items().len(), source.entries().len());
+        let set = |machine: &mut Machine, key: Value, value: &data::Value| {
+            let value = machine.simple(value).unwrap_or_default();
+            machine.raw_set(table, key, value).expect("a small table grows at once");
+            machine.charge(8);
+        };
+        source.items().iter().zip(1_usize..).for_each(|(item, index)| set(self, index.into(), item));
+        for (key, value) in source.entries() {
+            let key = self.simple(key).unwrap_or_default();
+            set(self, key, value);
+        }
+        self.charge(8);
+        table.into()
     }
 
     /// What a handle refers to, if it is good in this sandbox.

@@ -119,12 +119,18 @@ impl Machine {
     /// Pushes a value. To push more than a few thousand, call [`Machine::reserve_stack`] first.
     #[inline(always)]
     pub fn push(&mut self, value: impl Into<Value>) {
-        let top = self.thread.top;
-        if top >= self.thread.stack.len() {
-            self.grow_stack(top + 1);
+        let (top, value) = (self.thread.top, value.into());
+        match self.thread.stack.get_mut(top) {
+            Some(place) => *place = value,
+            None => self.grow_stack_for(value),
         }
-        self.thread.stack[top] = value.into();
         self.thread.top = top + 1;
+    }
+
+    #[cold]
+    fn grow_stack_for(&mut self, value: Value) {
+        self.grow_stack(self.thread.top + 1);
+        self.thread.stack[self.thread.top] = value;
     }
 
     /// Pushes a function and its few arguments.

@@ -10,7 +10,7 @@ use crate::data::{Contents, Handle, Passage, Value};
 use crate::heap::{self, Next, SMALL, Str};
 use crate::library::host_error::read_host_error;
 use crate::library::json::{is_json_array, is_json_null};
-use crate::machine::{FEW, Fault, Machine, copying_cost, plain, plain_bytes};
+use crate::machine::{FEW, Fault, Machine, copying_cost, plain};
 use crate::meter::{Budget, Stop};
 
 /// How deeply the tables that a script returns may nest, so that a host can walk them recursively.
@@ -76,18 +76,14 @@ impl Export {
         Export { slots, passage, account: Account::default(), results, open, has_next: false, bytes: None }
     }
 
-    /// Adds all the values from `position` on to `results` if they are few and plain, and within the output budget.
+    /// Pays for all the values from `position` on if they are few and plain, and within the output budget.
     #[inline(always)]
-    pub fn all_plain(vm: &mut Machine, position: usize, is_output: bool, results: &mut Vec<Value>) -> bool {
-        let (values, mut output) = (vm.slots_from(position), 0);
-        if values.len() > FEW {
-            return false;
-        }
-        for &value in values {
-            let Some(bytes) = plain_bytes(&vm.heap, value) else { return false };
-            output += VALUE_OUTPUT + bytes;
-        }
-        (!is_output || vm.meter.admit_output(output)) && vm.copy_few(position, results).is_none()
+    pub fn admit_plain(vm: &mut Machine, position: usize, is_output: bool) -> bool {
+        let Some((fuel, bytes)) = vm.measure_plain(position) else { return false };
+        let output = VALUE_OUTPUT * (vm.height() + 1 - position) + bytes;
+        let fits = !is_output || vm.meter.admit_output(output);
+        vm.charge(if fits { fuel } else { 0 });
+        fits
     }
 
     pub fn step(&mut self, vm: &mut Machine) -> Result<Result<Vec<Value>, String>, Fault> {

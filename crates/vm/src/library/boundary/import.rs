@@ -87,13 +87,20 @@ impl Import {
     /// Pushes the values while they are few and simple, and gives the index of the first one that is left.
     #[inline(always)]
     pub fn few(vm: &mut Machine, values: &[Value], origin: Origin) -> Option<usize> {
-        for (index, value) in values.iter().enumerate() {
-            let passes =
-                index < FEW && (!vm.screens(origin) || (vm.gateway.passes)(&mut Engine(vm), value, origin));
-            let Some(copy) = passes.then(|| vm.simple(value)).flatten() else { return Some(index) };
-            vm.push(copy);
+        (0..values.len()).find(|&index| !Import::one_of_few(vm, &values[index], index, origin))
+    }
+
+    /// Pushes one of them, if it can.
+    #[inline(always)]
+    pub fn one_of_few(vm: &mut Machine, value: &Value, index: usize, origin: Origin) -> bool {
+        if let (&Value::Integer(integer), false, ..FEW) = (value, vm.screens(origin), index) {
+            vm.charge(1);
+            vm.push(integer);
+            return true;
         }
-        None
+        let passes =
+            index < FEW && (!vm.screens(origin) || (vm.gateway.passes)(&mut Engine(vm), value, origin));
+        passes.then(|| vm.simple(value)).flatten().map(|copy| vm.push(copy)).is_some()
     }
 
     /// Whether it is between two values.

@@ -1,5 +1,7 @@
 //! One sandbox, and the calls into it.
 
+mod invoking;
+
 use std::any::Any;
 use std::fmt;
 use std::mem;
@@ -9,12 +11,12 @@ use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 use std::time::Instant;
 
-use moonpen_vm::{Brief, Engine, Keep, Library, Target, Value, Vm};
+use moonpen_vm::{Engine, Library, Value, Vm};
 
 use crate::call::{Call, calls_in, results};
 use crate::canceller::Canceller;
 use crate::code::ErrorCode;
-use crate::convert::{FromValue, FromValues, Function, IntoValue, IntoValues, TableRef};
+use crate::convert::{FromValue, FromValues, Function, IntoValue, TableRef};
 use crate::error::{Error, panic_message};
 use crate::gate::{Driven, Gate, Grants, Registry, Run, engine_for, gate_of, install, renew};
 use crate::limits::{Limits, Slice, Usage};
@@ -26,9 +28,6 @@ const FIRST_CALLS: u8 = 4;
 
 /// It also does after a call of this much fuel, beside which that takes no time.
 const LONG_CALL: u64 = 50_000;
-
-/// The most arguments or results for which room is kept between calls.
-const LONGEST_KEPT: usize = 64;
 
 /// A Lua state that reaches only what it was given and never outlasts its [`Limits`].
 ///
@@ -50,8 +49,6 @@ pub struct Sandbox {
     usage: Usage,
     /// How many calls it has concluded, while those are few.
     calls: u8,
-    /// An empty list, kept so that a brief call need not allocate one.
-    values: Vec<Value>,
     canceller: OnceLock<Canceller>,
     grants: OnceLock<Grants>,
 }
@@ -77,7 +74,7 @@ impl Sandbox {
         let flag = vm.cancel_flag().clone();
         gate_of(&mut vm.engine()).cancelled = Some(flag);
         let (run, panic, usage, canceller, grants) = Default::default();
-        Sandbox { run, vm, panic, usage, calls: 0, values: Vec::new(), canceller, grants }
+        Sandbox { run, vm, panic, usage, calls: 0, canceller, grants }
     }
 
     pub(crate) fn script(&self, source: &[u8]) -> Result<Call, Error> {
@@ -105,12 +102,8 @@ impl Sandbox {
     /// Makes any [`Call`], and gives its results as Rust's types. Unlike [`Sandbox::run`], it does not abandon a call
     /// that is paused or waiting, but gives `INVALID_ARGUMENT`. So do all the methods below that use it.
     pub fn perform<R: FromValues>(&mut self, call: Call) -> Result<R, Error> {
-        results(self.run_alone(call.returning::<R>())?)
-    }
-
-    fn run_alone(&mut self, call: Call) -> Result<Vec<Value>, Error> {
-        self.start_alone(call)?;
-        self.finish()
+        self.start_alone(call.returning::<R>())?;
+        results(self.finish()?)
     }
 
     pub(crate) fn start_alone(&mut self, call: Call) -> Result<(), Error> {
@@ -121,57 +114,6 @@ impl Sandbox {
             ));
         }
         self.start_call(call);
-        Ok(())
-    }
-
-    /// Calls a script's function.
-    #[inline]
-    pub fn invoke<R: FromValues>(
-        &mut self,
-        function: &Function,
-        arguments: impl IntoValues,
-    ) -> Result<R, Error> {
-        let called = match arguments.into_values(&mut self.values) {
-            Ok(()) => self.call_with_values(function, R::KEEP),
-            Err(mismatch) => Err(mismatch.into()),
-        };
-        let result = called.and_then(|()| results(&mut self.values));
-        Value::clear_all(&mut self.values);
-        if self.values.capacity() > LONGEST_KEPT {
-            self.values = Vec::new();
-        }
-        result
-    }
-
-    /// Takes the arguments out of its list of values, and leaves the results there.
-    fn call_with_values(&mut self, function: &Function, keep: Keep) -> Result<(), Error> {
-        let gate = self.vm.host_mut::<Gate>().expect("every engine is made with a gate");
-        let mut brief = Brief::Unfit;
-        if self.panic.is_none() && self.run.is_empty() && gate.is_quiet() {
-            let budgets = gate.begin_call(const { &Target::Call(Value::Nil) });
-            let call = || self.vm.engine().call_briefly(&function.0, &mut self.values, budgets);
-            brief = catch_unwind(AssertUnwindSafe(call)).map_err(|panic| self.end_after(&*panic))?;
-        }
-        if brief == Brief::Returned {
-            self.note_usage(0, 0);
-            return Ok(());
-        }
-        self.call_at_length(function, keep, brief)
-    }
-
-    #[inline(never)]
-    fn call_at_length(&mut self, function: &Function, keep: Keep, brief: Brief) -> Result<(), Error> {
-        self.values = if brief == Brief::Running {
-            self.run.take_over(moonpen_vm::Call::running(keep.into()));
-            match self.run_slice(Waker::noop(), None)? {
-                Step::Finished(values) => values,
-                _ => self.finish()?,
-            }
-        } else {
-            let mut call = Call::function(function);
-            (call.0.arguments, call.0.passage.keep) = (mem::take(&mut self.values), keep);
-            self.run_alone(call)?
-        };
         Ok(())
     }
 
@@ -263,8 +205,7 @@ impl Sandbox {
             engine.end_slice();
             driven
         })?;
-        let &Gate { calls, actions, .. } = self.gate();
-        self.note_usage(calls, actions);
+        self.note_usage();
         match driven {
             Driven::Paused => Ok(Step::Paused),
             Driven::Waiting => {
@@ -275,10 +216,10 @@ impl Sandbox {
         }
     }
 
-    #[inline(always)]
-    fn note_usage(&mut self, host_calls: u64, actions: u64) {
-        let engine = self.vm.engine();
-        let (reading, peak_memory) = (engine.reading(), engine.peak_memory().max(self.usage.peak_memory));
+    fn note_usage(&mut self) {
+        let &Gate { calls: host_calls, actions, .. } = self.gate();
+        let (reading, peak_memory) =
+            (self.vm.engine().reading(), self.vm.peak_memory().max(self.usage.peak_memory));
         let (fuel, time, longest_slice) = (reading.fuel, reading.time, reading.longest_slice);
         self.usage = Usage { fuel, time, longest_slice, peak_memory, host_calls, actions };
     }
@@ -411,7 +352,7 @@ impl Sandbox {
 
     /// The bytes that it has in use now, garbage included.
     pub fn used_memory(&mut self) -> usize {
-        self.vm.engine().used_memory()
+        self.vm.used_memory()
     }
 
     /// For testing the engine: makes the allocation with this number, from 1, exceed the memory limit. Returns what
