@@ -2,9 +2,10 @@
 
 use std::any::Any;
 use std::fmt;
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use moonpen_vm::{HostError, Value};
+use parking_lot::Mutex;
 
 use crate::code::{Budget, ErrorCode};
 use crate::location::{Location, SourceLine};
@@ -12,7 +13,7 @@ use crate::location::{Location, SourceLine};
 /// Any failure of the host's own.
 pub(crate) type Cause = Box<dyn std::error::Error + Send + Sync>;
 
-type Help = LazyLock<Option<String>, Box<dyn FnOnce() -> Option<String> + Send>>;
+type Adviser = Box<dyn FnOnce(Option<&Location>) -> Option<String> + Send>;
 
 /// Why a call failed, or a script could not be read or compiled.
 ///
@@ -26,7 +27,8 @@ struct Details {
     location: Option<Location>,
     traceback: Vec<String>,
     /// It may take a search of the source, which a call's deadline should not wait for.
-    help: Option<Help>,
+    adviser: Mutex<Option<Adviser>>,
+    help: OnceLock<Option<String>>,
     value: Option<Value>,
     cause: Option<Cause>,
 }
@@ -41,7 +43,8 @@ impl Error {
             message,
             location: None,
             traceback: Vec::new(),
-            help: None,
+            adviser: Mutex::new(None),
+            help: OnceLock::new(),
             value: None,
             cause: None,
         }))
@@ -62,8 +65,17 @@ impl Error {
     }
 
     /// Adds advice for the host's user, which is worked out when it is first asked for. Scripts do not see it.
-    pub fn with_help(mut self, help: impl FnOnce() -> Option<String> + Send + 'static) -> Error {
-        self.0.help = Some(LazyLock::new(Box::new(help)));
+    pub fn with_help(self, help: impl FnOnce() -> Option<String> + Send + 'static) -> Error {
+        self.with_help_at(|_| help())
+    }
+
+    /// The same for advice that depends on the place, which may yet be corrected.
+    pub(crate) fn with_help_at(
+        mut self,
+        adviser: impl FnOnce(Option<&Location>) -> Option<String> + Send + 'static,
+    ) -> Error {
+        self.0.adviser = Mutex::new(Some(Box::new(adviser)));
+        self.0.help = OnceLock::new();
         self
     }
 
@@ -147,7 +159,7 @@ impl Error {
 
     /// What would likely put it right, for a person or a model to act on.
     pub fn help(&self) -> Option<&str> {
-        self.0.help.as_ref()?.as_deref()
+        self.0.help.get_or_init(|| self.0.adviser.lock().take()?(self.location())).as_deref()
     }
 
     /// The calls that were in progress, innermost first and without the middle of a deep stack.

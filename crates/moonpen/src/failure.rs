@@ -45,9 +45,18 @@ fn failure(ending: Ending, traceback: Traceback, gate: &mut Gate) -> Result<Vec<
             // A script that raises the stop of a child sandbox again has not been stopped itself.
             let code = ErrorCode::from_name(&error.code).filter(|code| !code.stops());
             let cause = gate.hidden.take_if(|hidden| hidden.0 == error.message).map(|hidden| hidden.1);
-            Error::new(code.unwrap_or(ErrorCode::RuntimeError), error.message)
-                .with_help(|| error.help)
-                .with_cause(cause)
+            let (registry, provenance) = (gate.recipe.registry.clone(), gate.recipe.provenance.clone());
+            let refusal = Error::new(code.unwrap_or(ErrorCode::RuntimeError), error.message.clone());
+            refusal.with_cause(cause).with_help_at(move |location| {
+                let manifest = provenance.as_ref().and_then(|provenance| provenance.manifest.as_ref());
+                let functions = registry.functions().map(|function| &*function.name);
+                match code {
+                    Some(ErrorCode::CapabilityDenied) => {
+                        help::for_denial(&error.message, manifest).or(error.help)
+                    }
+                    _ => error.help.or_else(|| help::for_bad_argument(&error.message, location?, functions)),
+                }
+            })
         }
         Ending::Malformed { message, chunk: Chunk::Source { name, text }, place: Some((line, span)) } => {
             return Err(syntax_error(message, Some(Location::in_text(&name, text, line, span))));
@@ -57,13 +66,12 @@ fn failure(ending: Ending, traceback: Traceback, gate: &mut Gate) -> Result<Vec<
             location = named_place(&message, &traceback.places).or(location);
             let (library, modules) =
                 (gate.recipe.library.clone(), gate.recipe.modules.clone().unwrap_or_default());
-            let (registry, text, location) =
-                (gate.recipe.registry.clone(), message.clone(), location.clone());
-            Error::new(ErrorCode::RuntimeError, message).with_value(value).with_help(move || {
+            let (registry, text) = (gate.recipe.registry.clone(), message.clone());
+            Error::new(ErrorCode::RuntimeError, message).with_value(value).with_help_at(move |location| {
                 let functions = registry.functions().map(|function| function.name.clone()).collect();
                 help::for_runtime_error(&Clues {
                     message: text,
-                    location,
+                    location: location.map(Location::compiled),
                     globals,
                     library,
                     functions,
@@ -76,9 +84,9 @@ fn failure(ending: Ending, traceback: Traceback, gate: &mut Gate) -> Result<Vec<
 }
 
 pub(crate) fn syntax_error(message: String, location: Option<Location>) -> Error {
-    let (text, place) = (message.clone(), location.clone());
+    let text = message.clone();
     Error::new(ErrorCode::SyntaxError, message)
-        .with_help(move || help::for_syntax_error(&text, &place?))
+        .with_help_at(move |place| help::for_syntax_error(&text, place?))
         .at(location, Vec::new())
 }
 

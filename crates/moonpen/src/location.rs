@@ -1,7 +1,7 @@
 //! A place in a script's source.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use bstr::ByteSlice;
 use moonpen_compiler::{Program, chunk_label};
@@ -12,10 +12,16 @@ const WIDEST: usize = 200;
 /// The most bytes of a file's name that are given. Scripts choose the names of what they `load`.
 const LONGEST_NAME: usize = 4096;
 
+/// The largest source that is fetched or compiled again to describe an error.
+pub(crate) const MOST_RECALLED: usize = 1 << 20;
+
+type Fetch = Box<dyn FnOnce() -> Vec<u8> + Send>;
+
 #[derive(Clone)]
 enum Text {
     Compiled(Program),
     Plain(Arc<Vec<u8>>),
+    Recalled(Arc<LazyLock<Vec<u8>, Fetch>>),
 }
 
 #[derive(Clone)]
@@ -52,6 +58,20 @@ impl Location {
         Location { file: file.into(), line, text: Text::Plain(Arc::default()), span: None }
     }
 
+    /// One that is known only by name. Its text is fetched when it is first asked for.
+    pub fn recalled(file: String, line: u32, fetch: impl FnOnce() -> Vec<u8> + Send + 'static) -> Location {
+        Location { file, line, text: Text::Recalled(Arc::new(LazyLock::new(Box::new(fetch)))), span: None }
+    }
+
+    /// The same place with its program, which a recalled one has to compile.
+    pub fn compiled(&self) -> Location {
+        let program = match &self.text {
+            Text::Recalled(text) => moonpen_compiler::compile(text, self.file.as_bytes()).ok(),
+            _ => None,
+        };
+        Location { text: program.map_or_else(|| self.text.clone(), Text::Compiled), ..self.clone() }
+    }
+
     pub fn program(&self) -> Option<&Program> {
         if let Text::Compiled(program) = &self.text { Some(program) } else { None }
     }
@@ -60,6 +80,7 @@ impl Location {
         match &self.text {
             Text::Compiled(program) => program.source(),
             Text::Plain(text) => text,
+            Text::Recalled(text) => text,
         }
     }
 
@@ -69,7 +90,7 @@ impl Location {
     }
 
     pub fn source_line(&self) -> Option<SourceLine> {
-        let source = self.source();
+        let source = Some(self.source()).filter(|source| !source.is_empty())?;
         let line = lines(source).nth(self.line.saturating_sub(1) as usize)?;
         let indented = line.end - source[line.clone()].trim_ascii_start().len();
         let span = self.span.clone().filter(|span| span.start <= line.end && span.end >= line.start);

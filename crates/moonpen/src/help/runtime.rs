@@ -7,6 +7,7 @@ use moonpen_vm::{Library, Lookup};
 
 use super::habits::instead_of;
 use super::nearest::nearest;
+use super::refusal::for_bad_argument;
 use super::syntax::for_syntax_error;
 use super::{is_name_byte, last_name};
 use crate::location::Location;
@@ -23,6 +24,9 @@ const MOST_LISTED: usize = 20;
 
 const NO_MODULES: &str =
     "this sandbox has no modules; give it a folder with `--modules` (`Builder::module_dir` in the library)";
+
+const NO_INPUT: &str = "no `input` was given; it is set by `--input FILE`, by the argument `input` of `run_lua`, \
+    or by `Call::json_global` in the library";
 
 /// What is known of an error that a script raised.
 pub(crate) struct Clues {
@@ -50,6 +54,10 @@ pub(crate) fn for_runtime_error(clues: &Clues) -> Option<String> {
     }
     if first_line.ends_with("for iterator 'for iterator')") && first_line.contains("call a table value") {
         return Some("in Lua 5.4 a loop over a table is written `for key, value in pairs(t) do`".into());
+    }
+    let functions = clues.library.names().map(|full| full as &str);
+    if let Some(advice) = clues.location.as_ref().and_then(|at| for_bad_argument(first_line, at, functions)) {
+        return Some(advice);
     }
     match first_line.rsplit_once(" a nil value (")?.1.strip_suffix("')")?.split_once(" '")? {
         ("global", name) => for_global(name, clues),
@@ -98,7 +106,7 @@ pub(crate) fn for_global(name: &str, clues: &Clues) -> Option<String> {
     let member =
         || full_names.into_iter().find(|full| full.rsplit_once('.').is_some_and(|(_, own)| own == name));
     if name == "input" {
-        return Some("`input` is set by `--input FILE` (`Call::json_global` in the library)".into());
+        return Some(NO_INPUT.into());
     }
     for_absent(name, &clues.library)
         .or_else(|| member().map(|full| format!("did you mean `{full}`?")))

@@ -8,6 +8,9 @@ use crate::location::Location;
 /// How far before the offending token a habit is looked for.
 const REACH: usize = 256;
 
+/// The largest source that is compiled again with a change.
+const MOST_RETRIED: usize = 16 << 10;
+
 const COMPOUND: &[&str] = &["+=", "-=", "*=", "/=", "//=", "%=", "^=", "..="];
 
 /// What the offending token and its followers start with.
@@ -69,7 +72,21 @@ pub(crate) fn for_syntax_error(message: &str, location: &Location) -> Option<Str
         _ if rest.starts_with(b"if ") && line.trim_ascii_end().ends_with(b"=") => {
             "`if` is not an expression in Lua 5.4: write `condition and a or b`"
         }
-        _ => TOKENS.iter().find(|(token, _)| rest.starts_with_str(token))?.1,
+        _ if last_name(line) == b"await" => {
+            "Lua has no `await`: call the function, and the script waits for it"
+        }
+        _ if let Some((_, advice)) = TOKENS.iter().find(|(token, _)| rest.starts_with_str(token)) => advice,
+        _ if lacks_return(location.source()) => "an expression cannot stand alone: put `return` before it",
+        _ => return None,
     };
     Some(advice.into())
+}
+
+/// Whether the source would compile if its last line were returned, as at an interactive prompt.
+fn lacks_return(source: &[u8]) -> bool {
+    let source = source.trim_ascii_end();
+    let (earlier, last) = source.split_at(source.rfind_byteset(b"\r\n").map_or(0, |at| at + 1));
+    source.len() <= MOST_RETRIED
+        && !last.trim_ascii_start().starts_with(b"--")
+        && moonpen_compiler::compile(&[earlier, b"return ", last].concat(), b"").is_ok()
 }

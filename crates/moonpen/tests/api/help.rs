@@ -1,6 +1,6 @@
 //! The advice that goes with an error.
 
-use moonpen::{Library, Sandbox};
+use moonpen::{Bundle, Capability, HostFunction, Library, Registry, Sandbox, Source};
 
 use crate::failure;
 
@@ -78,6 +78,11 @@ fn habits_of_other_dialects() {
             ("print(`a`)", "interpolated"),
             ("// note", "`--`"),
             ("```lua\nreturn 1\n```", "Markdown"),
+            ("1 + 1", "`return`"),
+            ("local t = { 1 }\r\nt[1]\r\n", "`return`"),
+            ("return await fetch('a')", "no `await`"),
+            ("math:floor(1.5)", "`math.floor(...)`"),
+            ("string:rep('a', 2)", "`string.rep(...)`"),
             ("local\u{a0}x", "U+00A0"),
         ],
     );
@@ -108,9 +113,55 @@ fn no_advice_is_better_than_a_wild_guess() {
         "local a = 1 return a + b",
         "error('x')",
         "x = = 1",
+        "x = = 1\nx",
+        "math.floor {}",
+        "local s = 'a' s:rep {}",
         "if x then y = = 1 end",
         "local f = math.sin f = nil f()",
     ] {
         assert_eq!(failure(script).help(), None, "{script}");
+    }
+}
+
+fn shop() -> Registry {
+    let price = HostFunction::new("shop.price", |_, _: String| Ok(1)).parameters(["article"]);
+    let sell = HostFunction::new("shop.sell", |_, _: String| Ok(())).capability("sell").scoped_by(0);
+    let registry = Registry::builder().capability(Capability::new("sell", "Sell an article").scoped());
+    registry.function(price).function(sell).build().unwrap()
+}
+
+#[test]
+fn arguments_that_are_passed_as_in_another_language() {
+    let sandbox = || Sandbox::builder().registry(&shop()).build();
+    assert_helps(
+        sandbox,
+        &[
+            ("shop:price('tea')", "`shop.price(...)`"),
+            ("capabilities:has('env')", "`capabilities.has(...)`"),
+            ("shop.price { article = 'tea' }", "in order"),
+            ("shop.price({article='tea'})", "in order"),
+        ],
+    );
+    for script in ["local article = {} shop.price(article)", "shop.price { 'tea' }"] {
+        assert_eq!(sandbox().run(script).unwrap_err().help(), None, "{script}");
+    }
+}
+
+#[test]
+fn a_denial_names_whoever_can_lift_it() {
+    for (asked, grant, call, advice) in [
+        ("", "sell", "shop.sell 'tea'", "does not ask for it: add \"sell\" to `capabilities` in a.lua"),
+        ("", "stdin", "io.read()", "does not ask for it: add \"stdin\""),
+        ("'sell=tea'", "sell", "shop.sell 'jam'", "asks only for `sell=tea`: add \"sell=jam\""),
+        ("'sell'", "sell=jam", "shop.sell 'tea'", "only the host can grant it (`grant` in Rust"),
+        ("'storage'", "sell", "storage.keys()", "only the host can grant it (`--allow storage=FILE`"),
+    ] {
+        let text = format!("--[[ moonpen\ncapabilities = [{asked}]\n]]\n{call}");
+        let bundle = Bundle::script(Source::new("a.lua", text).unwrap()).unwrap();
+        let builder = Sandbox::builder().registry(&shop()).grant(grant).unwrap();
+        let mut sandbox = builder.build_for(&bundle).unwrap();
+        sandbox.start_call(bundle.call());
+        let error = sandbox.finish().unwrap_err();
+        assert!(error.help().is_some_and(|help| help.contains(advice)), "{error:?}");
     }
 }
