@@ -35,7 +35,8 @@ impl Assembly {
     /// Compiles the plugin, and runs none of it.
     pub fn assemble(&self, id: PluginId, plugin: &Plugin, waker: Waker) -> Result<Instance, Error> {
         let limits = plugin.lowered_limits();
-        let tenant = Arc::new(Tenant::new(id, plugin, Port::new(limits), waker, self.leases.clone()));
+        let port = Port::new(limits, plugin.bundle.entry().clone());
+        let tenant = Arc::new(Tenant::new(id, plugin, port, waker, self.leases.clone()));
         let while_loading = Limits { memory: limits.heap_memory(), ..Limits::default() };
         let mut sandbox = self.builder(plugin, &tenant)?.limits(while_loading).build_for(&plugin.bundle)?;
         for grant in &plugin.revoked {

@@ -5,7 +5,6 @@ use std::time::Duration;
 use crate::code::Budget;
 use crate::error::Error;
 use crate::limits::{Limits, size};
-use crate::location::Location;
 
 /// What one plugin may use. A *call* is its main chunk, one run of a handler, or a task from one wait to the next.
 ///
@@ -138,8 +137,7 @@ impl PluginLimits {
                 && error.message().starts_with(&format!("exceeded the {budget} budget"))
         };
         let Some(budget) = error.budget().filter(is_sandboxes) else { return error };
-        let location = error.file().zip(error.line()).map(|(file, line)| Location::without_text(file, line));
-        self.exceeded(budget).at(location, error.traceback().into())
+        self.exceeded(budget).at(error.location().cloned(), error.traceback().into())
     }
 }
 

@@ -15,10 +15,11 @@ use super::handlers::Handlers;
 use super::holdings::Holdings;
 use super::limits::{Excess, PluginLimits, over};
 use super::log::Line;
+use super::prelude::TaskTraceback;
 use super::tasks::{Kind, Tasks};
-use crate::Function;
 use crate::code::Budget;
 use crate::error::Error;
+use crate::{Function, Source};
 
 /// What a handler, a task or a holding counts as, with the longest name and its entries in every index.
 const ENTRY_BYTES: usize = 512;
@@ -42,7 +43,9 @@ pub(super) struct Port {
     pub lines: Vec<Line>,
     pub tally: Tally,
     /// Where the running task has failed.
-    pub traceback: Option<String>,
+    pub traceback: Option<TaskTraceback>,
+    /// The main chunk, for the source line of such a failure.
+    pub entry: Source,
     /// Why it must be stopped, when that was found outside its own calls.
     pub failure: Option<Error>,
     pub has_ended: bool,
@@ -54,7 +57,7 @@ pub(super) struct Port {
 }
 
 impl Port {
-    pub fn new(limits: PluginLimits) -> Port {
+    pub fn new(limits: PluginLimits, entry: Source) -> Port {
         Port {
             limits,
             now: Moment::default(),
@@ -66,6 +69,7 @@ impl Port {
             lines: Vec::new(),
             tally: Tally::default(),
             traceback: None,
+            entry,
             failure: None,
             has_ended: false,
             outbox: Vec::new(),

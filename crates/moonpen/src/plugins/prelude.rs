@@ -1,13 +1,15 @@
 //! The Lua side of tasks, which `tasks.lua` holds.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use moonpen_vm::Value;
+use moonpen_compiler::chunk_label;
+use moonpen_vm::{Lookup, Value};
 
 use super::tasks::Move;
 use crate::error::Error;
-use crate::location::Location;
-use crate::{Bytes, Call, Context, Function, HostFunction, Program, Sandbox};
+use crate::location::{Location, MOST_RECALLED, file_of};
+use crate::modules::Modules;
+use crate::{Bytes, Call, Context, Function, HostFunction, Program, Sandbox, Source};
 
 const LABEL: &str = "[tasks]";
 
@@ -31,7 +33,10 @@ static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
 
 static ARGUMENTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
     let note_traceback = HostFunction::new("task.failed", |cx: &mut Context, traceback: Bytes| {
-        cx.plugin()?.0.port().traceback = Some(String::from_utf8_lossy(&traceback.0).into_owned());
+        let text = String::from_utf8_lossy(&traceback.0).into_owned();
+        let modules = cx.gate().recipe.modules.clone().unwrap_or_default();
+        let mut port = cx.plugin()?.0.port();
+        port.traceback = Some(TaskTraceback { text, entry: port.entry.clone(), modules });
         Ok(())
     });
     let used = USED.map(|name| Function::builtin(name).expect("it is a standard function").into());
@@ -66,13 +71,36 @@ impl Prelude {
     }
 }
 
+/// The calls that a task was in when it failed, and the code that they may be in.
+pub(super) struct TaskTraceback {
+    text: String,
+    entry: Source,
+    modules: Arc<Modules>,
+}
+
+impl TaskTraceback {
+    fn place(&self, label: &str, line: u32) -> Location {
+        if *chunk_label(&self.entry.name) == *label.as_bytes() {
+            let text = Some(self.entry.text.clone()).filter(|text| text.len() <= MOST_RECALLED);
+            return Location::recalled(file_of(&self.entry.name), line, move || {
+                text.unwrap_or_default().to_vec()
+            });
+        }
+        let (modules, path) = (self.modules.clone(), label.to_owned());
+        Location::recalled(label.into(), line, move || match modules.find(path.as_bytes(), MOST_RECALLED) {
+            Lookup::Found(text) => text,
+            _ => Vec::new(),
+        })
+    }
+}
+
 /// Points a task's error at the place in the task, instead of the one at which the prelude raised it again.
-pub(super) fn relocate(error: Error, traceback: &str) -> Error {
-    let calls = traceback.split("\n\t").skip(1).filter(|call| !call.starts_with(LABEL));
+pub(super) fn relocate(error: Error, traceback: &TaskTraceback) -> Error {
+    let calls = traceback.text.split("\n\t").skip(1).filter(|call| !call.starts_with(LABEL));
     let calls: Vec<String> = calls.map(String::from).collect();
     let location = calls.iter().find_map(|call| {
-        let (file, line) = call.split_once(": in ")?.0.rsplit_once(':')?;
-        Some(Location::without_text(file, line.parse().ok()?))
+        let (label, line) = call.split_once(": in ")?.0.rsplit_once(':')?;
+        Some(traceback.place(label, line.parse().ok()?))
     });
     error.at(location, calls)
 }

@@ -83,6 +83,33 @@ fn a_tasks_error_has_its_code_and_its_place() {
 }
 
 #[test]
+fn a_tasks_error_has_its_source_line_and_advice() {
+    let long_name = "p".repeat(100);
+    for (name, script, file, line, advice) in [
+        ("p", "task.spawn(function()\n app.lgo(1)\n end)", "p.lua", " app.lgo(1)", "`app.log`"),
+        ("p", "task.spawn(function()\r\n app:on 'e'\r\n end)", "p.lua", " app:on 'e'", "`app.on(...)`"),
+        ("p", "task.spawn((require 'm'))", "m.lua", " return t.helth + 1", "`health`"),
+        ("p", "task.spawn(function()\n while 1 do end\n end)", "p.lua", " while 1 do end", "PluginLimits"),
+        (
+            &long_name,
+            "task.spawn(function()\n prnt()\n end)",
+            &format!("{long_name}.lua"),
+            " prnt()",
+            "`print`",
+        ),
+    ] {
+        let module = "local t = { health = 1 }\nreturn function()\n return t.helth + 1\nend";
+        let mut stage = Stage::new();
+        let id =
+            stage.start(plugin(name, script).configure(move |builder| Ok(builder.module("m.lua", module))));
+        stage.settle();
+        let error = stage.of(id).error.unwrap();
+        assert_eq!((error.file(), &*error.source_line().unwrap().text), (Some(file), line));
+        assert!(error.help().is_some_and(|help| help.contains(advice)), "{error:?}");
+    }
+}
+
+#[test]
 fn only_a_task_itself_can_wait_and_only_for_a_real_time() {
     let mut stage = Stage::new();
     let script = "
