@@ -5,8 +5,6 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use moonpen_vm::Value;
-
 use super::assembly::Assembly;
 use super::clock::Clock;
 use super::event::Event;
@@ -21,6 +19,7 @@ use super::slot::Slot;
 use super::status::{Notice, Receipt, Status};
 use super::tenant::claim;
 use crate::code::ErrorCode;
+use crate::convert::IntoValue;
 use crate::error::Error;
 use crate::{HostResult, IntoValues, PendingCall, Registry};
 
@@ -82,13 +81,13 @@ impl Runtime {
     /// Queues an event for every plugin that listens for it. Each gets its own copy of the payload.
     ///
     /// A name has ASCII letters, digits and `._-:/`. The payload may hold the host's objects, but no handles.
-    pub fn emit(&mut self, name: &str, payload: impl Into<Value>) -> Result<Receipt, Error> {
-        Ok(self.deliver(&Arc::new(Event::from_host(name, payload.into())?)))
+    pub fn emit(&mut self, name: &str, payload: impl IntoValue) -> Result<Receipt, Error> {
+        Ok(self.deliver(&Arc::new(Event::from_host(name, payload.into_value()?)?)))
     }
 
     /// The same for one plugin.
-    pub fn send(&mut self, id: PluginId, name: &str, payload: impl Into<Value>) -> Result<Receipt, Error> {
-        let (slot, event) = (self.slots.find(id)?, Arc::new(Event::from_host(name, payload.into())?));
+    pub fn send(&mut self, id: PluginId, name: &str, payload: impl IntoValue) -> Result<Receipt, Error> {
+        let (slot, event) = (self.slots.find(id)?, Arc::new(Event::from_host(name, payload.into_value()?)?));
         let mut receipt = Receipt::default();
         if self.router.hears(id.slot, name) {
             receipt.count(slot.offer(&event, self.clock.now));

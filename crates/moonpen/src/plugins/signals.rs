@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::task::{Wake, Waker};
 
-use moonpen_vm::Value;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::event::Event;
 use super::id::PluginId;
 use crate::code::{Budget, ErrorCode};
+use crate::convert::IntoValue;
 use crate::error::Error;
 
 const MOST_EVENTS: usize = 4096;
@@ -98,8 +98,8 @@ impl Emitter {
     ///
     /// While 4,096 events or 16 MiB wait for that, it gives `BUDGET_EXCEEDED` and emits nothing. Once the runtime is
     /// gone, it gives `TERMINATED`.
-    pub fn emit(&self, name: &str, payload: impl Into<Value>) -> Result<(), Error> {
-        let event = Event::from_host(name, payload.into())?;
+    pub fn emit(&self, name: &str, payload: impl IntoValue) -> Result<(), Error> {
+        let event = Event::from_host(name, payload.into_value()?)?;
         let gone = || Error::new(ErrorCode::Terminated, "the plugin runtime has been dropped");
         let signals = self.0.upgrade().ok_or_else(gone)?;
         let mut pending = signals.0.lock();

@@ -191,3 +191,17 @@ fn a_plugins_rules_apply_to_payloads_and_leave_its_tasks_working() {
     stage.emit("e", Table::new().with("open", "word").with("hidden", "secret")).unwrap();
     assert_eq!((0..3).flat_map(|_| stage.notes()).collect::<Vec<_>>(), ["word nil"]);
 }
+
+#[test]
+fn the_host_emits_whatever_it_can_pass_to_a_script() {
+    #[derive(serde::Serialize)]
+    struct Player {
+        name: &'static str,
+    }
+    let mut stage = Stage::new();
+    let id = stage.script("p", "app.on('e', function(player) note(player.name or player[1]) end)");
+    stage.runtime.emit("e", moonpen::Serde(Player { name: "knight" })).unwrap();
+    stage.runtime.send(id, "e", vec!["archer"]).unwrap();
+    stage.runtime.emitter().emit("e", moonpen::Serde(Player { name: "mage" })).unwrap();
+    assert_eq!(stage.notes(), ["knight", "archer", "mage"]);
+}
