@@ -35,6 +35,21 @@ fn a_refusal_by_a_rule_keeps_its_code_and_status() {
 }
 
 #[test]
+fn no_script_gives_the_command_the_status_of_a_stop_or_a_bug() {
+    let terminated = "local box = require('sandbox').new() box:terminate()
+                      local _, stop = box:run('return 1')
+                      print(stop.code) error(stop)";
+    let place = Place::with(&[]);
+    let (status, report) = place.report(&["--allow", "sandbox", "-e", terminated]);
+    assert_eq!((status, &report["error"]["code"]), (1, &"RUNTIME_ERROR".into()));
+    assert_eq!(report["output"], "TERMINATED\n");
+    for code in ["TERMINATED", "CLEANUP_FAILED", "LEASE_CONFLICT", "INTERNAL"] {
+        let (status, report) = place.report(&["-e", &format!("error {{ code = '{code}' }}")]);
+        assert_eq!((status, &report["error"]["code"]), (1, &"RUNTIME_ERROR".into()), "{code}");
+    }
+}
+
+#[test]
 fn only_the_named_variable_is_seen() {
     let code = "return os.getenv('MOONPEN_HOME') ~= nil, os.getenv('PATH')";
     assert_eq!(Place::with(&[]).run(&["--allow", "env=MOONPEN_HOME", "-e", code]).1, "true\tnil\n");
