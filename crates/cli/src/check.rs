@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use moonpen::{CheckReport, Error, Limits, Provenance};
+use moonpen::{CheckReport, Error, FindingKind, Limits, Provenance};
 use serde::Serialize;
 
+use crate::host::{self, Host};
 use crate::script::ScriptOptions;
 use crate::setup::Reach;
 use crate::{diagnostic, report};
@@ -25,6 +26,8 @@ pub struct Options {
     json: bool,
     #[command(flatten)]
     reach: Reach,
+    #[command(flatten)]
+    host: Host,
 }
 
 /// What `--json` prints, and what `check_lua` answers.
@@ -41,14 +44,18 @@ pub fn check(options: &Options) -> ExitCode {
     try_check(options).unwrap_or_else(|error| report::refuse(error, options.json))
 }
 
-fn try_check(Options { path, script, global, json, reach }: &Options) -> Result<ExitCode, Error> {
-    let mut checker = reach.checker(global)?.global("arg");
+fn try_check(Options { path, script, global, json, reach, host }: &Options) -> Result<ExitCode, Error> {
+    let registry = host.registry()?;
+    let mut checker = reach.checker(global)?.global("arg").registry(&registry);
     if !reach.allow.is_empty() {
-        reach.check_names()?;
+        reach.check_names(&registry)?;
         checker = checker.declared(&reach.allow);
     }
     let mut bundle = script.open(path.as_deref(), Limits::default().source)?;
-    let report = checker.check_bundle(&mut bundle);
+    let mut report = checker.check_bundle(&mut bundle);
+    for finding in report.findings.iter_mut().filter(|finding| finding.kind == FindingKind::InvalidManifest) {
+        finding.help = finding.help.as_deref().map(host::with_options);
+    }
     let verdict = Verdict { ok: report.is_ok(), report: &report, provenance: Some(bundle.provenance()) };
     let status = if verdict.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     Ok(if *json {

@@ -9,6 +9,7 @@ mod console;
 mod diagnostic;
 mod escape;
 mod failure;
+mod host;
 mod interrupt;
 mod mcp;
 mod options;
@@ -24,7 +25,7 @@ mod trust;
 
 use std::process::ExitCode;
 
-use moonpen::{Error, Registry};
+use moonpen::Error;
 use options::Command;
 
 fn main() -> ExitCode {
@@ -36,8 +37,8 @@ fn main() -> ExitCode {
         Ok(Command::Mcp(options)) => tell(mcp::serve(options).map(|()| "")),
         Ok(Command::Pack { command }) => tell(pack::run(&command).map(escape::escape)),
         Ok(Command::Trust(command)) => tell(trust::run(&command).map(escape::escape)),
-        Ok(Command::Stubs { text: false }) => tell(Ok(Registry::default().stubs())),
-        Ok(Command::Stubs { text: true }) => tell(Ok(Registry::default().api_text())),
+        Ok(Command::Stubs { text: false, plugin }) => tell(Ok(host::built_in(plugin).stubs())),
+        Ok(Command::Stubs { text: true, plugin }) => tell(Ok(host::built_in(plugin).api_text())),
         Ok(Command::Completions { shell }) => tell(Ok(options::completions(shell))),
         Err(message) => report::refuse(failure::invalid(message), words.iter().any(|word| word == "--json")),
     }

@@ -35,6 +35,9 @@ pub enum Command {
         /// Print a short text for a prompt instead
         #[arg(long)]
         text: bool,
+        /// Include what a plugin has: app, task and lease
+        #[arg(long)]
+        plugin: bool,
     },
     /// Print a shell's completions for this command
     Completions { shell: Shell },

@@ -4,10 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use clap::{Args, Subcommand};
-use moonpen::{Bundle, CONTRACT, Capability, Error, Pack, Registry, RegistryBuilder, SecretKey};
+use clap::Subcommand;
+use moonpen::{Bundle, CONTRACT, Checker, Error, FindingKind, Pack, SecretKey};
 
 use crate::failure::invalid;
+use crate::host::{self, Host};
 use crate::trust;
 
 const FIRST_SCRIPT: &str = "local name = ... or \"world\"\nprint(\"Hello, \" .. name .. \"!\")\n";
@@ -53,28 +54,21 @@ pub enum Command {
     Inspect(crate::pack_inspect::Options),
 }
 
-#[derive(Args)]
-pub struct Host {
-    /// Capabilities that the pack's host has besides the built-in ones; repeatable
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    host_capability: Vec<String>,
+/// Whether this host, with the manifest's own contract if none is given, can run it.
+fn check_fit(bundle: &Bundle, host: &Host, contract: Option<&String>) -> Result<(), Error> {
+    let Some(manifest) = bundle.manifest() else { return Ok(()) };
+    let contracts = Vec::from_iter(contract.or(manifest.contract.as_ref()).cloned());
+    manifest.check(&host.registry()?, &contracts).map_err(|error| {
+        let help = error.help().map(host::with_options);
+        error.with_help(|| help)
+    })
 }
 
-impl Host {
-    /// Whether a host with these capabilities, and with the manifest's own contract if none is given, can run it.
-    fn check(&self, bundle: &Bundle, contract: Option<&String>) -> Result<(), Error> {
-        let Some(manifest) = bundle.manifest() else { return Ok(()) };
-        let capabilities = self.host_capability.iter().map(|name| Capability::new(name, "").scoped());
-        let registry = capabilities.fold(Registry::builder(), RegistryBuilder::capability).build()?;
-        let contracts = Vec::from_iter(contract.or(manifest.contract.as_ref()).cloned());
-        manifest.check(&registry, &contracts).map_err(|error| match error.help() {
-            Some(help) => {
-                let help = format!("{help}; name another host's with `--host-capability`");
-                error.with_help(|| Some(help))
-            }
-            None => error,
-        })
-    }
+/// They do not stop a build, since a `.lua` file may be an asset that is never compiled.
+fn syntax_warnings(bundle: &mut Bundle) -> String {
+    let findings = Checker::new().check_bundle(bundle).findings.into_iter();
+    let faults = findings.filter(|finding| finding.kind == FindingKind::SyntaxError);
+    faults.map(|fault| format!("warning: {} does not compile; see `moonpen check`\n", fault.file)).collect()
 }
 
 /// Does it, and gives what to print.
@@ -92,20 +86,21 @@ pub fn run(command: &Command) -> Result<String, Error> {
             Ok(format!("wrote {name}.key; keep it secret\nwrote {name}.pub; give it to your users\n{key}\n"))
         }
         Command::Build { folder, key, output, host } => {
-            let bundle = Bundle::folder(folder)?;
-            host.check(&bundle, None)?;
+            let mut bundle = Bundle::folder(folder)?;
+            check_fit(&bundle, host, None)?;
             Pack::write(&bundle, &SecretKey::open(key)?, output)?;
+            let warnings = syntax_warnings(&mut bundle);
             let left_out = bundle.left_out().iter().map(|name| format!("left out {}\n", name.escape_debug()));
             let (files, hash) = (bundle.files().count(), bundle.provenance().hash);
             Ok(format!(
-                "{}wrote {}: {files} files, hash {hash}\n",
+                "{warnings}{}wrote {}: {files} files, hash {hash}\n",
                 String::from_iter(left_out),
                 output.display()
             ))
         }
         Command::Verify { pack, trust, contract, host } => {
             let bundle = Bundle::pack_file(pack, &trust::load(trust.as_deref())?)?;
-            host.check(&bundle, Some(contract))?;
+            check_fit(&bundle, host, Some(contract))?;
             Ok(format!("verified {}\nhash {}\n", bundle.provenance(), bundle.provenance().hash))
         }
         Command::Inspect(options) => crate::pack_inspect::run(options),

@@ -6,6 +6,7 @@ use bytesize::ByteSize;
 use moonpen::{Bundle, Checker, Error, Limits, Pack, Permission, Provenance, Registry, Source};
 use serde::Serialize;
 
+use crate::host::Host;
 use crate::trust;
 
 #[derive(clap::Args)]
@@ -17,6 +18,11 @@ pub struct Options {
     /// Print it as JSON
     #[arg(long)]
     json: bool,
+    /// A global that the host sets, besides `arg` and `input`; repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    global: Vec<String>,
+    #[command(flatten)]
+    host: Host,
 }
 
 #[derive(Serialize)]
@@ -36,27 +42,26 @@ struct File<'a> {
 }
 
 pub fn run(options: &Options) -> Result<String, Error> {
-    let path = &options.pack;
+    let (path, registry) = (&options.pack, options.host.registry()?);
+    let checker = Checker::new().registry(&registry).global("arg").global("input");
+    let checker = options.global.iter().fold(checker, |checker, name| checker.global(name));
     let mut bundle = if path.is_dir() {
         Bundle::folder(path)?
     } else if path.extension().is_some_and(|end| end == "lua") {
         Bundle::script(Source::open(path, Limits::default().source)?)?
     } else {
         let mut pack = Pack::inspect_file(path)?;
-        pack.check(&checker());
-        return show(pack.provenance(), pack.files(), options);
+        pack.check(&checker);
+        return show(pack.provenance(), pack.files(), &registry, options);
     };
-    checker().check_bundle(&mut bundle);
-    show(bundle.provenance(), bundle.files(), options)
-}
-
-fn checker() -> Checker {
-    Checker::new().global("arg").global("input")
+    checker.check_bundle(&mut bundle);
+    show(bundle.provenance(), bundle.files(), &registry, options)
 }
 
 fn show<'a>(
     provenance: &'a Provenance,
     files: impl Iterator<Item = (&'a str, &'a [u8])>,
+    registry: &Registry,
     options: &Options,
 ) -> Result<String, Error> {
     let trust = match &provenance.signer {
@@ -68,7 +73,7 @@ fn show<'a>(
     let inspection = Inspection {
         provenance,
         trust,
-        permissions: provenance.permissions(&Registry::default()),
+        permissions: provenance.permissions(registry),
         files: files.map(|(name, bytes)| File { name, size: bytes.len() as u64 }).collect(),
     };
     match options.json {

@@ -114,8 +114,7 @@ impl Reach {
     }
 
     /// Finds a misspelt capability without opening what the grants name.
-    pub fn check_names(&self) -> Result<(), Error> {
-        let registry = Registry::default();
+    pub fn check_names(&self, registry: &Registry) -> Result<(), Error> {
         let known: Vec<_> = registry.capabilities().map(|capability| &*capability.name).collect();
         match self.capabilities().find(|name| !known.contains(name)) {
             Some(name) => {

@@ -118,6 +118,34 @@ fn a_manifest_that_this_host_cannot_meet_is_refused_unless_it_is_for_another() {
 }
 
 #[test]
+fn a_plugin_of_another_host_is_checked_built_and_inspected() {
+    let user = User::new();
+    let main = "app.on('player.joined', function() world.spawn() app.emit('chat.say') end)";
+    user.writes_source("1.0.0", "'events.hear=player.*', 'events.emit=chat.say', 'world.edit'", main);
+    user.fails("pack build app --key me.key -o app.mpack", 5, "`--plugin`");
+    let (status, findings, _) = user.runs("check app");
+    assert!(status == 1 && findings.contains("`--plugin`"), "{findings}");
+
+    let for_game = |line| user.succeeds(&format!("{line} --plugin --host-capability world.edit,events.emit"));
+    assert!(for_game("check app --global world").starts_with("check passed"));
+    for_game("pack build app --key me.key -o app.mpack");
+    for_game("pack verify app.mpack");
+    let shown = for_game("pack inspect app.mpack --global world");
+    assert!(shown.contains("passed") && shown.contains("events.hear=player.*: Hear events"), "{shown}");
+    assert!(user.succeeds("stubs --plugin").contains("function app.on("));
+    assert!(!user.succeeds("stubs").contains("app.on"));
+}
+
+#[test]
+fn a_build_warns_of_a_file_that_does_not_compile() {
+    let user = User::new();
+    user.writes_source("1.0.0", "", "unknown_to_the_command()");
+    user.writes("app/more.lua", "x = = 1");
+    let built = user.succeeds("pack build app --key me.key -o app.mpack");
+    assert!(built.starts_with("warning: more.lua does not compile; see `moonpen check`\nwrote"), "{built}");
+}
+
+#[test]
 fn inspect_shows_what_is_asked_for_and_by_whom() {
     let user = User::new();
     user.builds("1.0.0", "'fs.write'", "io.open('a', 'w'):write(assets.read('main.lua'))");
