@@ -20,6 +20,8 @@ class Shape(NamedTuple):
     text: str
     """The type as LuaLS writes it."""
     parts: tuple[Shape, ...] = ()
+    only: bool | int | str | None = None
+    """The one value that it takes, as a choice of a `Literal`."""
 
 
 ANY = Shape("any", "any")
@@ -109,4 +111,6 @@ def shape_of(annotation: Any, enclosing: tuple[Any, ...] = ()) -> Shape:
 
 def _literal(value: object) -> Shape:
     shape = _SIMPLE.get(type(value), ANY)
-    return shape._replace(text=json.dumps(value)) if shape.kind in {"text", "integer"} else shape
+    if shape.kind not in {"boolean", "integer", "text"} or not isinstance(value, int | str):
+        return shape
+    return shape._replace(text=json.dumps(value, ensure_ascii=False), only=value)

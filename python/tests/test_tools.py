@@ -273,3 +273,20 @@ def test_a_tool_runs_another_sandbox():
         )
         == 3
     )
+
+
+def test_a_literal_takes_only_its_choices():
+    def pick(order: Literal["new", "top"], sizes: list[Literal[1, 2]], sure: Literal[True] | None = None):
+        return [order, sizes, sure]
+
+    sandbox = moonpen.Sandbox(tools=[pick])
+    assert sandbox.run("return pick('top', {1, 2.0}, true)") == ["top", [1, 2], True]
+    for call, reason in [
+        ("pick('old', {})", '"new"|"top" expected, got "old"'),
+        ("pick(1, {})", '"new"|"top" expected, got number'),
+        ("pick('new', {1, 3})", "1|2 expected, got 3"),
+        ("pick('new', {}, false)", "true? expected, got false"),
+    ]:
+        with pytest.raises(moonpen.InvalidArgument) as caught:
+            sandbox.run(call)
+        assert reason in caught.value.message

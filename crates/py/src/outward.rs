@@ -251,6 +251,10 @@ fn mismatch(shape: &Shape, value: &Value) -> Box<Refusal> {
         (Kind::List, Value::Table(_)) => {
             Refusal::unfit("list expected, got a table with holes or other keys")
         }
+        _ if shape.has_literal_like(value) => {
+            let quote = if value.as_str().is_some() { "\"" } else { "" };
+            Refusal::unfit(format_args!("{} expected, got {quote}{}{quote}", shape.text, Brief(value)))
+        }
         _ => Mismatch::expected(&shape.text, value).into(),
     }
 }

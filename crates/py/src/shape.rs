@@ -28,9 +28,28 @@ pub struct Shape {
     pub kind: Kind,
     pub text: String,
     pub parts: Vec<Shape>,
+    pub only: Option<Literal>,
 }
 
-pub static ANY: Shape = Shape { kind: Kind::Any, text: String::new(), parts: Vec::new() };
+/// A choice of a `Literal` annotation. Python's `bool` is an `int`, so it is tried first.
+#[derive(Clone, FromPyObject)]
+pub enum Literal {
+    Boolean(bool),
+    Integer(i64),
+    Text(String),
+}
+
+impl Literal {
+    fn is(&self, value: &Value) -> bool {
+        match self {
+            Literal::Boolean(truth) => *value == Value::Boolean(*truth),
+            Literal::Integer(integer) => i64::from_value(value.clone()) == Ok(*integer),
+            Literal::Text(text) => value.as_str() == Some(text),
+        }
+    }
+}
+
+pub static ANY: Shape = Shape { kind: Kind::Any, text: String::new(), parts: Vec::new(), only: None };
 
 fn kind_of(name: &Bound<PyAny>) -> PyResult<Kind> {
     Ok(match name.extract()? {
@@ -57,11 +76,19 @@ impl Shape {
             Kind::Any => Some(self),
             Kind::Union => {
                 // An integer stays one under `float | int`, and a list under `dict | list`.
-                let choices = self.parts.iter().filter(|part| part.takes(value));
+                let choices = self
+                    .parts
+                    .iter()
+                    .filter(|part| part.takes(value) && part.only.as_ref().is_none_or(|only| only.is(value)));
                 choices.min_by_key(|part| part.converts(value))
             }
             _ => self.takes(value).then_some(self),
         }
+    }
+
+    /// Whether a value that it refuses has the type of one of its literals.
+    pub fn has_literal_like(&self, value: &Value) -> bool {
+        self.parts.iter().any(|part| part.only.is_some() && part.takes(value))
     }
 
     #[inline]
