@@ -218,3 +218,9 @@ def test_objects_that_scripts_have_dropped_are_let_go():
         sandbox.run("for i = 1, 20000 do make() end")
         assert len(alive) < 4000
     assert len(alive) == 0
+
+
+def test_advice_is_a_note_of_the_exception():
+    with pytest.raises(moonpen.LuaRuntimeError) as caught:
+        moonpen.Sandbox().run("prnt(1)")
+    assert caught.value.__notes__ == ["help: did you mean `print`?"]

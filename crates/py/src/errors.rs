@@ -24,6 +24,10 @@ pub fn exception(py: Python, error: &Error, repair: &Repair) -> PyErr {
         exception.setattr("file", error.file())?;
         exception.setattr("line", error.line())?;
         exception.setattr("help", error.help())?;
+        if let Some(help) = error.help() {
+            // Python prints these under an uncaught exception, from 3.11 on.
+            exception.setattr("__notes__", [format!("help: {}", Error::new(error.code(), help))])?;
+        }
         exception.setattr("traceback", PyTuple::new(py, error.traceback())?)?;
         exception.setattr("repair", report(py, repair)?)?;
         Ok(PyErr::from_value(exception))
