@@ -77,3 +77,12 @@ fn a_denial_keeps_its_code_when_rethrown() {
     assert_eq!(error.code(), ErrorCode::CapabilityDenied);
     assert!(error.message().contains("fs.read") && error.help().is_some());
 }
+
+#[test]
+fn a_library_function_that_the_host_supplies_is_one_frame() {
+    let error = Sandbox::new().run("storage.get 'a'").unwrap_err();
+    assert_eq!(error.traceback(), ["[C]: in function 'storage.get'", "script:1: in main chunk"]);
+    let script = "return select(2, xpcall(capabilities.has, function() return debug.traceback() end))";
+    let traceback: String = Sandbox::new().eval(script).unwrap();
+    assert!(traceback.contains("capabilities.has") && !traceback.contains("in ?"), "{traceback}");
+}

@@ -124,7 +124,11 @@ impl Machine {
 
     /// The indices of the frames that scripts can see, innermost first.
     fn visible<'a>(&'a self, thread: &'a Thread) -> impl DoubleEndedIterator<Item = usize> + 'a {
-        (0..thread.frames.len()).rev().filter(|&index| !self.is_hidden(thread.frames[index]))
+        let is_front =
+            |frame: &Frame| frame.has(Frame::NATIVE) && self.natives[frame.function as usize].is_front;
+        (0..thread.frames.len()).rev().filter(move |&index| {
+            !self.is_hidden(thread.frames[index]) && !thread.frames[..index].last().is_some_and(is_front)
+        })
     }
 
     /// A Lua frame's code, and the instruction that it is running.

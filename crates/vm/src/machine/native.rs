@@ -61,13 +61,23 @@ pub struct Native {
     pub is_listed: bool,
     /// Whether it is part of an instruction's work, which tracebacks and error levels pass over.
     pub is_hidden: bool,
+    /// Whether it only passes its call on to a function of the host's, whose frame is then hidden.
+    pub is_front: bool,
     /// Whether the Lua code that it calls may yield.
     pub allows_yield: bool,
 }
 
 impl Native {
     pub const fn new(name: &'static str, run: fn(&mut Machine) -> Outcome) -> Native {
-        Native { name, run, shortcut: None, is_listed: true, is_hidden: false, allows_yield: false }
+        Native {
+            name,
+            run,
+            shortcut: None,
+            is_listed: true,
+            is_hidden: false,
+            is_front: false,
+            allows_yield: false,
+        }
     }
 
     pub const fn or(self, shortcut: Shortcut) -> Native {
@@ -81,6 +91,10 @@ impl Native {
 
     pub const fn hidden(self) -> Native {
         Native { is_hidden: true, ..self.unlisted() }
+    }
+
+    pub const fn front(self) -> Native {
+        Native { is_front: true, ..self }
     }
 
     pub const fn yielding(self) -> Native {
