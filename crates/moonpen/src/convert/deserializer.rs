@@ -1,25 +1,14 @@
 //! A script's values as serde's data model. They nest no deeper than [`MAX_DEPTH`](crate::MAX_DEPTH).
 
 use moonpen_vm::{Table, Value};
-use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
+use serde::de::value::MapAccessDeserializer;
 use serde::de::{Deserializer, IntoDeserializer, Visitor};
 
-use super::collections::{items_of, pairs_of};
+use super::collections::items_of;
+use super::members::{Items, map_of};
 use super::{FromValue, Mismatch};
 
 pub(super) struct Reader(pub Value);
-
-impl<'de> IntoDeserializer<'de, Mismatch> for Reader {
-    type Deserializer = Reader;
-
-    fn into_deserializer(self) -> Reader {
-        self
-    }
-}
-
-fn map_of<'de>(table: Table) -> MapDeserializer<'de, impl Iterator<Item = (Reader, Reader)>, Mismatch> {
-    MapDeserializer::new(pairs_of(table).map(|(key, value)| (Reader(key), Reader(value))))
-}
 
 macro_rules! integers {
     ($($method:ident)+) => {$(
@@ -44,7 +33,7 @@ impl<'de> Deserializer<'de> for Reader {
                 Err(error) => visitor.visit_byte_buf(error.into_bytes()),
             },
             Value::Table(ref table) if table.is_array() => self.deserialize_seq(visitor),
-            Value::Table(table) => map_of(table).deserialize_any(visitor),
+            Value::Table(table) => visitor.visit_map(map_of(table, false)),
             other => Err(Mismatch::expected("plain data", &other)),
         }
     }
@@ -66,11 +55,11 @@ impl<'de> Deserializer<'de> for Reader {
 
     /// An empty table is a list or a map, whichever is wanted.
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-        SeqDeserializer::new(items_of(self.0)?.into_iter().map(Reader)).deserialize_any(visitor)
+        Items::visit(items_of(self.0)?, visitor)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mismatch> {
-        map_of(Table::from_value(self.0)?).deserialize_any(visitor)
+        visitor.visit_map(map_of(Table::from_value(self.0)?, false))
     }
 
     /// A list is no struct: serde would take its items for the fields in order.
@@ -84,7 +73,7 @@ impl<'de> Deserializer<'de> for Reader {
             Value::Table(table) if !table.items().is_empty() => {
                 Err(Mismatch::new("record expected, got a list"))
             }
-            _ => self.deserialize_map(visitor),
+            _ => visitor.visit_map(map_of(Table::from_value(self.0)?, true)),
         }
     }
 
@@ -96,7 +85,7 @@ impl<'de> Deserializer<'de> for Reader {
     ) -> Result<V::Value, Mismatch> {
         match self.0 {
             Value::Table(table) if table.items().is_empty() && table.entries().len() == 1 => {
-                visitor.visit_enum(MapAccessDeserializer::new(map_of(table)))
+                visitor.visit_enum(MapAccessDeserializer::new(map_of(table, true)))
             }
             Value::String(_) => visitor.visit_enum(String::from_value(self.0)?.into_deserializer()),
             other => Err(Mismatch::expected("a name or a table with one key", &other)),

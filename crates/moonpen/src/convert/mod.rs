@@ -3,6 +3,7 @@
 mod collections;
 mod deserializer;
 mod lists;
+mod members;
 mod references;
 mod scalars;
 mod serializer;

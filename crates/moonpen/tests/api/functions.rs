@@ -141,6 +141,10 @@ fn serde_types_cross_both_ways() {
             .unwrap()
     );
     assert_eq!(sandbox.eval::<Serde<Drawing>>("return echo(d)").unwrap().0, drawing);
+    let error = sandbox.run("d.shapes[2].Circle = 'wide' echo(d)").unwrap_err();
+    assert!(error.message().contains("(shapes: item 2: Circle: invalid type"), "{error}");
+    let error = sandbox.eval::<Serde<(u8, u8)>>("return { 1, 2, 3 }").unwrap_err();
+    assert!(error.message().contains("2 items expected, got 3"), "{error}");
     assert!(sandbox.run("d.shapes = nil echo(d)").unwrap_err().message().contains("missing field `shapes`"));
     assert!(sandbox.run("d.shapes = d echo(d)").unwrap_err().message().contains("a table inside itself"));
 
