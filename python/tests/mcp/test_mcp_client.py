@@ -273,14 +273,16 @@ async def test_check_lua_does_not_ask_a_script_to_use_every_grant(connect):
         assert (await call(client, "check_lua", code="return 1"))["findings"] == []
 
 
-async def test_describe_api_follows_the_options(connect):
+async def test_describe_api_follows_the_options(connect, tmp_path):
     async def describe(*options):
         async with connect(*options) as client:
             return (await client.call_tool("describe_api", {})).content[0].text
 
     standard = await describe("--fuel", "1234", "--allow", "env=COLOUR")
-    for part in ["fuel 1234", "env=COLOUR", "storage.get", "coroutine:", "json:"]:
+    for part in ["fuel 1234", "env=COLOUR", "capabilities.has", "coroutine:", "json:"]:
         assert part in standard
+    assert "storage.get" not in standard
+    assert "storage.get" in await describe("--allow", f"storage={tmp_path / 'data'}")
     minimal = await describe("--preset", "minimal")
     assert "coroutine" not in minimal
-    assert "storage.get" not in minimal
+    assert "capabilities.has" not in minimal

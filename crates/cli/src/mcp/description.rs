@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use bytesize::ByteSize;
 use humantime::format_duration;
-use moonpen::{Library, Redactor, Registry};
+use moonpen::{Library, Redactor};
 
 use super::options::Capacity;
 use super::workshop::Workshop;
@@ -37,7 +37,7 @@ pub fn of(workshop: &Workshop, capacity: &Capacity) -> String {
         sessions = capacity.sessions,
         idle = format_duration(capacity.session_idle),
         library = listing(&reach.library()),
-        api = signatures(&reach.library()),
+        api = workshop.api,
     )
 }
 
@@ -53,10 +53,4 @@ fn listing(library: &Library) -> String {
         tables.entry(table).or_default().push(member);
     }
     tables.iter().map(|(table, members)| format!("{table}: {}\n", members.join(" "))).collect()
-}
-
-/// Those of the built-in functions that the preset has.
-fn signatures(library: &Library) -> String {
-    let is_there = |line: &&str| library.names().any(|name| line.split('(').next() == Some(name));
-    Registry::default().api_text().split_inclusive('\n').filter(is_there).collect()
 }

@@ -16,6 +16,8 @@ const CHUNK_NAME: &str = "=code";
 pub struct Workshop {
     pub options: SandboxOptions,
     pub reply_bytes: usize,
+    /// The signatures of the functions that are not Lua's own.
+    pub api: String,
     /// Made at the start, so that a bad grant stops the server and not each call. It keeps a storage file open.
     _first: std::sync::Mutex<Sandbox>,
 }
@@ -26,7 +28,7 @@ impl Workshop {
             return Err(invalid("standard input carries the protocol, so it cannot be granted"));
         }
         let first = options.builder(&options.reach.allow)?.build();
-        Ok(Workshop { options, reply_bytes, _first: first.into() })
+        Ok(Workshop { options, reply_bytes, api: first.api_text(), _first: first.into() })
     }
 
     pub fn can_write(&self) -> bool {

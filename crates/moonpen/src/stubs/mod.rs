@@ -6,6 +6,7 @@ mod prompt;
 pub(crate) use prompt::entries;
 
 use crate::gate::{Registry, Signature};
+use crate::{Library, Sandbox};
 
 impl Registry {
     /// A definition file for the Lua language server, LuaLS.
@@ -30,6 +31,25 @@ impl Registry {
     /// ```
     pub fn api_text(&self) -> String {
         entries(self).into_iter().map(|entry| entry.text + "\n").collect()
+    }
+}
+
+impl Sandbox {
+    /// The same as [`Registry::api_text`], without the built-in functions that its library or its grants rule out.
+    ///
+    /// ```
+    /// assert!(!moonpen::Sandbox::new().api_text().contains("storage.get"));
+    /// ```
+    pub fn api_text(&self) -> String {
+        let is_in =
+            |library: &Library, function: &Signature| library.names().any(|name| name == function.name);
+        let is_of_use = |function: &Signature| {
+            let is_granted = function.capability.as_ref().is_none_or(|name| self.gate().holds(name, None));
+            !is_in(&Library::standard(), function) || is_in(self.library(), function) && is_granted
+        };
+        let listed =
+            entries(self.registry()).into_iter().filter(|entry| entry.function.is_none_or(is_of_use));
+        listed.map(|entry| entry.text + "\n").collect()
     }
 }
 

@@ -9,6 +9,8 @@ pub(crate) struct Entry<'a> {
     pub name: &'a str,
     /// The word before that, for a function in a table.
     pub table: Option<&'a str>,
+    /// What it is about, unless that belongs to a class.
+    pub function: Option<&'a Signature>,
     pub text: String,
 }
 
@@ -17,10 +19,10 @@ pub(crate) fn entries(registry: &Registry) -> Vec<Entry<'_>> {
     for function in registry.functions() {
         let mut words = function.name.rsplit('.');
         let (name, table) = (words.next().unwrap_or_default(), words.next());
-        entries.push(Entry { name, table, text: of_function("", function) });
+        entries.push(Entry { name, table, function: Some(function), text: of_function("", function) });
     }
     for class in registry.classes() {
-        let mut add = |name, text| entries.push(Entry { name, table: None, text });
+        let mut add = |name, text| entries.push(Entry { name, table: None, function: None, text });
         let base = class.base.as_ref().map(|base| format!(" extends {base}")).unwrap_or_default();
         add(&class.name, line(&format!("class {}{base}", class.name), &class.description));
         for property in &class.properties {
