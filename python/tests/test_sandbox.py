@@ -224,3 +224,15 @@ def test_advice_is_a_note_of_the_exception():
     with pytest.raises(moonpen.LuaRuntimeError) as caught:
         moonpen.Sandbox().run("prnt(1)")
     assert caught.value.__notes__ == ["help: did you mean `print`?"]
+
+
+@pytest.mark.parametrize("option", ["allow", "module_dirs", "protect", "secrets"])
+def test_a_lone_string_is_no_list(option):
+    with pytest.raises(TypeError, match="a list is expected"):
+        Sandbox(**{option: "stdin"})
+
+
+def test_the_api_text_offers_only_the_built_ins_that_work(tmp_path):
+    assert "storage.get" not in Sandbox().api_text()
+    assert Sandbox(preset="empty").api_text() == ""
+    assert "storage.get" in Sandbox(allow=[f"storage={tmp_path / 'data'}"], storage_owner="me").api_text()

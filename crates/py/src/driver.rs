@@ -368,27 +368,23 @@ pub fn invoke<'py>(
     arguments: &[Value],
 ) -> PyResult<Bound<'py, PyAny>> {
     let called = engine.core.invoke_briefly::<Results>(function, arguments);
-    if engine.core.usage().host_calls > 0 || !matches!(called, Ok(Some(_))) {
-        return go_on(sandbox, engine, called);
-    }
-    drop(engine);
-    match called {
-        Ok(Some((only, Variadic(rest)))) if rest.is_empty() => Outward::results(sandbox, &[only]),
-        called => Outward::results(sandbox, &listed(called.ok().flatten().unwrap_or_default())),
+    match &called {
+        Ok(Some((only, rest))) if rest.is_empty() && engine.core.usage().host_calls == 0 => {
+            drop(engine);
+            Outward::results(sandbox, std::slice::from_ref(only))
+        }
+        _ => go_on(sandbox, engine, called),
     }
 }
 
-fn listed((first, Variadic(rest)): Results) -> Vec<Value> {
-    std::iter::once(first).chain(rest).collect()
-}
-
-/// Takes over a call that was not brief, or that has left something for a run to see to.
+/// Takes over a call that has done more than to give one value.
 #[inline(never)]
 fn go_on<'py>(
     sandbox: &Bound<'py, Sandbox>,
     mut engine: Locked,
     called: Result<Option<Results>, Error>,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let listed = |(first, Variadic(rest)): Results| std::iter::once(first).chain(rest).collect();
     engine.ending = called
         .map(|results| results.map(listed))
         .map_err(|error| engine.exception(sandbox, &error))

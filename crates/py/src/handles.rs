@@ -12,7 +12,7 @@ use pyo3::{PyTraverseError, PyVisit};
 use crate::async_call::AsyncCall;
 use crate::driver::{Order, invoke, perform};
 use crate::errors::raised;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Arguments, Sandbox};
 
 /// Knows whether the tools of a sandbox still have any function that a script has handed them.
 #[derive(Default)]
@@ -124,12 +124,14 @@ impl Function {
         arguments: &Bound<'py, PyTuple>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let sandbox = this.as_super().get().sandbox.bind(this.py());
-        let (arguments, engine) = (sandbox.get().arguments(arguments)?, sandbox.get().lock()?);
+        let mut values = Arguments::new();
+        sandbox.get().add_arguments(arguments, &mut values)?;
+        let engine = sandbox.get().lock()?;
         if engine.is_idle() {
-            return invoke(sandbox, engine, &this.get().0, &arguments);
+            return invoke(sandbox, engine, &this.get().0, &values);
         }
         drop(engine);
-        perform(sandbox, Function::order(this).with(arguments))
+        perform(sandbox, Function::order(this).with(values))
     }
 
     /// Calls it as `Sandbox.run_async` does.
@@ -139,6 +141,6 @@ impl Function {
         arguments: &Bound<'py, PyTuple>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let sandbox = this.as_super().get().sandbox.bind(this.py());
-        AsyncCall::coroutine(sandbox, Function::order(this).with(sandbox.get().arguments(arguments)?))
+        AsyncCall::coroutine(sandbox, sandbox.get().order(this, arguments, None)?)
     }
 }

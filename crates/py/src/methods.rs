@@ -16,7 +16,7 @@ use crate::limits::{limits_of, python_limits, python_usage};
 use crate::program::text_of;
 use crate::rules::Described;
 use crate::sandbox::Sandbox;
-use crate::settings::{Settings, library_of, with_modules};
+use crate::settings::{Settings, library_of, listed, with_modules};
 use crate::template::Template;
 use crate::tools::Tools;
 
@@ -36,15 +36,15 @@ impl Sandbox {
         globals: Option<&Bound<'py, PyMapping>>,
         limits: Option<&Bound<'py, PyAny>>,
         preset: &str,
-        allow: Vec<String>,
+        #[pyo3(from_py_with = listed)] allow: Vec<String>,
         rules: Vec<Described<'py>>,
         modules: Option<&Bound<'py, PyMapping>>,
-        module_dirs: Vec<PathBuf>,
+        #[pyo3(from_py_with = listed)] module_dirs: Vec<PathBuf>,
         bundle: Option<&Bundle>,
         contracts: Option<Vec<String>>,
         storage_owner: Option<&str>,
-        protect: Vec<PathBuf>,
-        secrets: Vec<Bound<'py, PyAny>>,
+        #[pyo3(from_py_with = listed)] protect: Vec<PathBuf>,
+        #[pyo3(from_py_with = listed)] secrets: Vec<Bound<'py, PyAny>>,
         activity: bool,
         developer_mode: bool,
         seed: Option<u64>,
@@ -137,7 +137,7 @@ impl Sandbox {
 
     /// Its tools' signatures and descriptions, as text for a prompt.
     fn api_text(&self) -> PyResult<String> {
-        Ok(self.lock()?.core.registry().api_text())
+        Ok(self.lock()?.core.api_text())
     }
 
     /// What the last call used.

@@ -7,7 +7,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError, TryLockError};
 use moonpen::{Call, Canceller, Error, ErrorCode, Grants, Limits, Redactor, Repair, RuleId, Source, Value};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
-use pyo3::types::{PyMapping, PyTuple};
+use pyo3::types::{PyInt, PyMapping, PyTuple};
 use smallvec::SmallVec;
 
 use crate::bundle::Bundle;
@@ -242,17 +242,24 @@ impl Sandbox {
         if globals.is_some() {
             order.call = self.with_globals(order.call, globals)?;
         }
-        Ok(order.with(self.arguments(arguments)?))
+        let mut values = Arguments::new();
+        self.add_arguments(arguments, &mut values)?;
+        Ok(order.with(values))
     }
 
-    #[inline]
-    pub fn arguments(&self, arguments: &Bound<PyTuple>) -> PyResult<Arguments> {
-        let (mut inward, mut values) = (self.inward(), Arguments::new());
+    /// The list is filled where it is, since moving what was just written in parts stalls the processor.
+    #[inline(always)]
+    pub fn add_arguments(&self, arguments: &Bound<PyTuple>, values: &mut Arguments) -> PyResult<()> {
+        let mut inward = self.inward();
         for (argument, number) in arguments.iter_borrowed().zip(1_usize..) {
+            if let Ok(Ok(integer)) = argument.cast_exact::<PyInt>().map(|integer| integer.extract()) {
+                values.push(Value::Integer(integer));
+                continue;
+            }
             let named =
                 |why: Box<Refusal>| why.of(ErrorCode::InvalidArgument, format_args!("argument #{number}"));
             values.push(inward.value(&argument).map_err(|why| self.refused(named(why)))?);
         }
-        Ok(values)
+        Ok(())
     }
 }

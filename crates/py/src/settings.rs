@@ -6,8 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
 use moonpen::{Builder, Library};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyMapping;
+use pyo3::types::{PyBytes, PyMapping, PyString};
 
 use crate::errors::{invalid, raised};
 use crate::limits::limits_of;
@@ -19,6 +20,14 @@ static PROCESS: AtomicU64 = AtomicU64::new(0);
 #[pyfunction]
 pub fn reseed(entropy: u64) {
     PROCESS.store(entropy, Ordering::Relaxed);
+}
+
+/// An option that takes a list. Python's own complaint about a lone string speaks of Rust's types.
+pub fn listed<'py, T: FromPyObjectOwned<'py>>(given: &Bound<'py, PyAny>) -> PyResult<Vec<T>> {
+    match given.is_instance_of::<PyString>() || given.is_instance_of::<PyBytes>() {
+        true => Err(PyTypeError::new_err("a list is expected, even of one item")),
+        false => given.try_iter()?.map(|item| item?.extract().map_err(Into::into)).collect(),
+    }
 }
 
 pub fn library_of(preset: &str) -> PyResult<Library> {

@@ -8,7 +8,7 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use crate::keeper::Keeper;
 use crate::sandbox::Sandbox;
-use crate::settings::Settings;
+use crate::settings::{Settings, listed};
 
 /// A sandbox at rest, from which any thread can fork fresh ones.
 #[pyclass(frozen, module = "moonpen")]
@@ -26,7 +26,7 @@ impl Template {
         py: Python<'py>,
         limits: Option<&Bound<'py, PyAny>>,
         globals: Option<&Bound<'py, PyMapping>>,
-        allow: Vec<String>,
+        #[pyo3(from_py_with = listed)] allow: Vec<String>,
         seed: Option<u64>,
         now: Option<SystemTime>,
     ) -> PyResult<Bound<'py, Sandbox>> {
