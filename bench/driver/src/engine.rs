@@ -91,7 +91,11 @@ impl Runners {
     /// Runs a job in a fresh process.
     pub fn run(&self, engine: Engine, job: &Job) -> Result<Report> {
         let start = Instant::now();
-        let mut child = Command::new(&self.0[&engine])
+        let (mut command, scratch) = (Command::new(&self.0[&engine]), tempfile::tempdir()?);
+        if job.is_granted {
+            command.current_dir(&scratch);
+        }
+        let mut child = command
             .arg(engine.to_string())
             .stdin(Stdio::piped())
             .stdout(Stdio::null())

@@ -1,5 +1,6 @@
 //! How far runaway scripts get past a deadline, and how much time a unit of fuel buys them.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -18,11 +19,15 @@ const CACHE_MISSES: &str = "op_cache_misses";
 const HEAP_SIZES: [u32; 10] = [1, 4, 8, 11, 15, 20, 24, 28, 40, 56];
 
 pub fn compare(runners: &Runners, options: &Options) -> Result<Table> {
-    let dir =
-        options.cases.clone().unwrap_or_else(|| repository().join("crates/moonpen/tests/cases/runaway"));
-    let deadline = options.deadline;
-    let scripts = scripts(&dir)?;
-    let mut cases: Vec<_> = scripts.iter().flat_map(|(name, source)| cases(name, source, deadline)).collect();
+    let (own, deadline) = (repository().join("crates/moonpen/tests/cases"), options.deadline);
+    let dir = options.cases.clone().unwrap_or_else(|| own.join("runaway"));
+    let cases_in = |dir: &Path| -> Result<Vec<_>> {
+        Ok(scripts(dir)?.iter().flat_map(|(name, source)| cases(name, source, deadline)).collect())
+    };
+    let mut cases = cases_in(&dir)?;
+    if options.cases.is_none() {
+        cases.extend(cases_in(&own.join("runaway_granted"))?.into_iter().map(granted));
+    }
     let missing =
         cases.iter().filter(|case| case.name.starts_with(CACHE_MISSES) && !case.job.args.is_empty());
     cases.extend(missing.flat_map(|case| HEAP_SIZES.map(|mib| on_built_heap(case, mib))).collect::<Vec<_>>());
@@ -44,7 +49,8 @@ pub fn compare(runners: &Runners, options: &Options) -> Result<Table> {
     ));
     let mut hangs = Vec::new();
     for Workload { name, job } in cases.iter().filter(|case| options.selects(&case.name)) {
-        let engines = runners.engines().filter(|&engine| job.setup.is_none() || engine == Engine::Moonpen);
+        let is_for_peers = job.setup.is_none() && !job.is_granted;
+        let engines = runners.engines().filter(|&engine| is_for_peers || engine == Engine::Moonpen);
         let is_stopped = |outcome: &Outcome| matches!(outcome, Outcome::Stopped(_));
         let best = runners.best_among(&Vec::from_iter(engines), options.rounds, job, is_stopped)?;
         let cell = |engine| best.get(&engine).map_or(Cell::Missing("-"), |report| overrun(report, deadline));
@@ -91,6 +97,10 @@ fn cases(name: &str, source: &str, deadline: u32) -> Vec<Workload> {
     cases
         .extend(numbered.map(|(number, label)| workload(format!("{name}/{label}"), vec![number.to_owned()])));
     cases
+}
+
+fn granted(Workload { name, job }: Workload) -> Workload {
+    Workload { name: format!("granted/{name}"), job: Job { is_granted: true, ..job } }
 }
 
 /// A case that takes longer than the deadline to build its heap, timed from when it has.

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use bench_protocol::{AMPLE_FUEL, AMPLE_TIME, Job, Outcome, Runner};
-use moonpen::{Error, ErrorCode, Limits, Program, Sandbox, Slice, Step, Value};
+use moonpen::{Builder, Error, ErrorCode, Limits, Program, Sandbox, Slice, Step, Value};
 
 /// A runaway script runs in slices of this much fuel, to show the longest step that it takes.
 const RUNAWAY_SLICE: u64 = 10_000;
@@ -14,6 +14,8 @@ const RUNAWAY_SLICE: u64 = 10_000;
 struct Moonpen {
     sandbox: Sandbox,
     slice: Slice,
+    /// Waiting for the disk takes time that no fuel stands for.
+    has_waited: bool,
     cancelled_at: Arc<OnceLock<Instant>>,
 }
 
@@ -23,8 +25,9 @@ impl Moonpen {
         let program = Program::compile("bench", source)?;
         self.sandbox.start(&program, &args);
         loop {
-            if let Step::Finished(values) = self.sandbox.resume(self.slice)? {
-                return Ok(values);
+            match self.sandbox.resume(self.slice)? {
+                Step::Finished(values) => return Ok(values),
+                step => self.has_waited |= step == Step::Waiting,
             }
         }
     }
@@ -61,7 +64,7 @@ impl Runner for Moonpen {
     }
 
     fn fuel(&self) -> Option<u64> {
-        Some(self.sandbox.usage().fuel)
+        (!self.has_waited).then(|| self.sandbox.usage().fuel)
     }
 
     fn longest_slice(&self) -> Option<Duration> {
@@ -88,6 +91,11 @@ fn main() -> anyhow::Result<()> {
         if let Some(dir) = &job.module_dir {
             builder = builder.module_dir(dir)?;
         }
-        Ok(Moonpen { sandbox: builder.build(), slice: Slice::WHOLE, cancelled_at: Arc::default() })
+        if job.is_granted {
+            std::fs::create_dir("files")?;
+            let grants = ["sandbox", "fs.read=files", "fs.write=files", "storage=data.db"];
+            builder = grants.into_iter().try_fold(builder, Builder::grant)?;
+        }
+        Ok(Moonpen { sandbox: builder.build(), slice: Slice::WHOLE, has_waited: false, cancelled_at: Arc::default() })
     })
 }

@@ -28,6 +28,8 @@ pub struct Job {
     /// Passed to every chunk.
     pub args: Vec<String>,
     pub module_dir: Option<PathBuf>,
+    /// Whether it gets files, storage and sandboxes of its own. The runner then starts in an empty folder.
+    pub is_granted: bool,
     /// The memory limit in bytes, for engines that have one.
     pub memory: usize,
     /// Set for a script that never ends by itself. It then has no fuel limit.
@@ -44,6 +46,7 @@ impl Job {
             check: None,
             args: Vec::new(),
             module_dir: None,
+            is_granted: false,
             memory: 64 << 20,
             deadline: None,
             is_cancelled: false,
