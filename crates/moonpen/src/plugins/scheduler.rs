@@ -22,8 +22,8 @@ struct Account {
     service: u64,
     /// A moving average of what its turns have cost.
     usual_cost: u64,
-    /// What its last turn cost, unless it has been put off for that already.
-    last_cost: u64,
+    /// The most that one of its turns has cost, slowly forgotten.
+    longest_cost: u64,
     /// Its place among those with the same service, while it is ready.
     arrival: Option<u64>,
     alarm: Option<Duration>,
@@ -35,6 +35,8 @@ struct Account {
 pub(super) struct Scheduler {
     accounts: Vec<Account>,
     ready: BTreeSet<(u64, u64, u32)>,
+    /// The one among those that was put off, and so goes first.
+    put_off: Option<(u64, u64, u32)>,
     alarms: BTreeSet<(Duration, u32)>,
     untidy: BTreeSet<u32>,
     /// The most service with which any plugin has begun a turn.
@@ -68,23 +70,26 @@ impl Scheduler {
         !self.ready.is_empty()
     }
 
-    /// Whether the next turn had better wait for another tick, since its plugin's last one held a step that could not
-    /// pause and took well over what is `left`. No turn is put off twice.
+    /// Whether the next turn had better be the first of another tick, since a recent one of its plugin's held a step
+    /// that could not pause and took well over what is `left`.
     pub fn puts_off_next(&mut self, left: u64) -> bool {
-        let Some(&(_, _, slot)) = self.ready.first() else { return false };
-        mem::take(&mut self.accounts[slot as usize].last_cost) > left + 4 * TURN
+        let may_overrun =
+            |&(_, _, slot): &(_, _, u32)| self.accounts[slot as usize].longest_cost > left + 4 * TURN;
+        self.put_off = self.ready.first().copied().filter(may_overrun);
+        self.put_off.is_some()
     }
 
     /// Waking the slot has no effect until [`Scheduler::end_turn`].
     pub fn begin_turn(&mut self) -> Option<u32> {
-        let (service, _, slot) = self.ready.pop_first()?;
+        let put_off = self.put_off.take().filter(|place| self.ready.remove(place));
+        let (service, _, slot) = put_off.or_else(|| self.ready.pop_first())?;
         self.front = self.front.max(service);
         Some(slot)
     }
 
     pub fn end_turn(&mut self, slot: u32, cost: u64, fuel: u64) {
         let account = &mut self.accounts[slot as usize];
-        account.last_cost = cost;
+        account.longest_cost = cost.max(account.longest_cost - account.longest_cost / 16);
         // A turn that is far longer than usual is more likely one in which the system took the processor away. If such
         // turns recur, they soon count in full.
         let cost = cost.min(2 * TURN + 8 * account.usual_cost);
