@@ -6,7 +6,13 @@ use crate::{limited, untimed};
 
 /// Runs a script with the global `n`.
 fn usage(script: &str, n: i64) -> Usage {
+    usage_beside(0, script, n)
+}
+
+/// The same in a heap that has so many other bytes.
+fn usage_beside(bytes: usize, script: &str, n: i64) -> Usage {
     let mut sandbox = limited(untimed());
+    sandbox.run(format!("ballast = ('x'):rep({bytes})")).unwrap();
     sandbox.start_call(Call::source(Source::new("sized.lua", script).unwrap()).global("n", n));
     sandbox.finish().unwrap_or_else(|error| panic!("{script}: {error}"));
     sandbox.usage()
@@ -17,11 +23,10 @@ fn usage(script: &str, n: i64) -> Usage {
 fn assert_linear(n: i64, scripts: &[&str]) {
     for script in scripts {
         let (small, large) = (usage(script, n), usage(script, 10 * n));
-        assert!(
-            (5 * small.fuel..20 * small.fuel).contains(&large.fuel)
-                && large.peak_memory < 20 * small.peak_memory,
-            "{script}\n{small:?}\n{large:?}"
-        );
+        assert!(large.peak_memory < 20 * small.peak_memory, "{script}\n{small:?}\n{large:?}");
+        // Fuel stands for work only between heaps in which a read has about the same price.
+        let [small, large] = [n, 10 * n].map(|n| usage_beside(3 << 20, script, n).fuel);
+        assert!((5 * small..20 * small).contains(&large), "{script}\n{small} and {large}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! Reads cost more fuel in a heap that no cache holds.
+//! Reads cost more fuel in a heap that a core's cache cannot hold.
 
 use moonpen::{Budget, Limits, Program, Sandbox, Slice, Step};
 
@@ -29,7 +29,7 @@ fn only_reads_cost_more_and_only_in_a_large_heap() {
     let reads = [("t = t.t", 1), ("n = t[n]", 1), ("key = t[key]", 3), ("key = heir.key", 3), ("f()", 1)];
     for (body, reads) in reads.into_iter().chain([("n = n * 3 + 1", 0), ("t.key = n", 0)]) {
         let small = fuel_for(body, 0);
-        for (mib, surcharge) in [(8, 0), (12, 1), (20, 4), (56, 10)] {
+        for (mib, surcharge) in [(4, 6), (8, 8), (20, 9), (56, 10)] {
             assert_eq!(fuel_for(body, mib), small + reads * surcharge, "{body}, beside {mib} MiB");
         }
     }
