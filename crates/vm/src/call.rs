@@ -213,7 +213,7 @@ impl Call {
                 *passed += 1;
             }
             Stage::Running if vm.slot(1).is_true() => {
-                if Export::admit_plain(vm, 2, self.request.is_output) {
+                if Export::admit_plain(vm, 2, self.request.is_output, false) {
                     let results = vm.plain_from(2);
                     return Ok(Some(Ending::Returned(
                         (0..results.count()).map(|at| results.get(at)).collect(),

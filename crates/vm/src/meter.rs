@@ -172,11 +172,11 @@ impl Meter {
             return false;
         }
         self.reset(budgets);
-        (self.slice_fuel_end, self.slice_time) = (u64::MAX, Duration::MAX);
+        (self.slice_fuel_end, self.slice_time) = (UNTIMED, Duration::MAX);
         true
     }
 
-    /// Starts a call and its one slice without a look at the clock, which takes longer than a brief call does. The
+    /// Starts a call and a short slice without a look at the clock, which takes longer than a brief call does. The
     /// clock must be started before anything runs but a little of the interpreter.
     #[inline(always)]
     pub fn start_brief_call(&mut self) {
@@ -334,6 +334,12 @@ impl Meter {
     /// The time since the call started.
     pub fn elapsed(&self) -> Duration {
         self.call_started.elapsed()
+    }
+
+    /// Whether the allowance covers this much more.
+    #[inline(always)]
+    pub fn covers(&self, fuel: usize) -> bool {
+        self.left >= toll(fuel, 0) as i64
     }
 
     #[inline(always)]

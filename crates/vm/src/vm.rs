@@ -85,7 +85,7 @@ impl Vm {
         self.0.is_poised
     }
 
-    /// Starts a call and a slice that is whole, and ends the call if it is brief: a little work on simple values.
+    /// Starts a call and a short slice, and ends the call if it is brief: a little work on simple values.
     #[inline]
     pub fn call_briefly(&mut self, function: &Value, arguments: &[Value]) -> Brief {
         let vm = &mut *self.0;
@@ -94,7 +94,7 @@ impl Vm {
             return Brief::Unfit;
         };
         vm.meter.start_brief_call();
-        if !(vm.run_briefly(function, arguments) && Export::admit_plain(vm, 2, true)) {
+        if !(vm.run_briefly(function, arguments) && Export::admit_plain(vm, 2, true, true)) {
             vm.meter.start_clock();
             return Brief::Running;
         }
@@ -297,6 +297,11 @@ impl Engine<'_> {
     /// Starts the clock of running time, and tells whether the call must stop already.
     pub fn start_slice(&mut self, slice: Slice) -> Option<Stop> {
         self.0.meter.start_slice(slice)
+    }
+
+    /// Has the slice that is running last as long as the call.
+    pub fn lift_slice(&mut self) {
+        self.0.meter.lift_slice();
     }
 
     /// Stops the clock of running time.

@@ -17,7 +17,7 @@ use super::tenant::{PENDING_CALL, Tenant, attempt_drop};
 use crate::code::Budget;
 use crate::error::Error;
 use crate::limits::{Slice, Usage};
-use crate::{PendingCall, Redactor, Sandbox, Step};
+use crate::{Call, PendingCall, Redactor, Sandbox, Step};
 
 /// What came of one step.
 pub(super) enum Outcome {
@@ -115,7 +115,12 @@ impl Instance {
         match start {
             Some(Start::Handler(handler, event)) => {
                 self.job = Some(Job::Handler);
-                if self.sandbox.invoke_briefly::<()>(&handler, &event.arguments)?.is_some() {
+                // Where a brief call leaves off depends on the clock, and ticks of fuel must repeat.
+                if slice.0.time.is_none() {
+                    self.sandbox.start_call(
+                        Call::function(&handler).arguments(event.arguments.clone()).returning::<()>(),
+                    );
+                } else if self.sandbox.invoke_briefly::<()>(&handler, &event.arguments)?.is_some() {
                     return Ok(Step::Finished(Vec::new()));
                 }
             }

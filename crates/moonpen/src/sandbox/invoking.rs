@@ -70,6 +70,10 @@ impl Sandbox {
     ) -> Result<Option<R>, Error> {
         match self.try_briefly(function, arguments, R::KEEP)? {
             Brief::Returned | Brief::ReturnedTimed => return results(self.vm.brief_results()).map(Some),
+            // A stop is not a state that a call can be left in.
+            Brief::Running if self.vm.engine().halted().is_some() => {
+                return results(self.finish_brief()?).map(Some);
+            }
             Brief::Running => {
                 self.vm.engine().end_slice();
                 self.note_usage();
@@ -126,6 +130,7 @@ impl Sandbox {
 
     /// Goes on with the slice that a brief call has started.
     fn finish_brief(&mut self) -> Result<Vec<Value>, Error> {
+        self.vm.engine().lift_slice();
         match self.run_slice(Waker::noop(), None)? {
             Step::Finished(values) => Ok(values),
             _ => self.finish(),

@@ -131,6 +131,63 @@ fn what_the_host_changes_between_two_brief_calls_applies() {
     assert_eq!(second_call(|sandbox| _ = sandbox.collect_idly(Slice::WHOLE)), Ok(Some(1)));
 }
 
+/// A sandbox whose next call can be brief, and a function of it.
+fn warmed(limits: Limits, host: HostFunction, body: &str) -> (Sandbox, Function) {
+    let mut sandbox = Sandbox::builder().limits(limits).global("host", host).unwrap().build();
+    let function = function(&mut sandbox, body);
+    sandbox.run("kept = true").unwrap();
+    (sandbox, function)
+}
+
+#[test]
+fn a_brief_call_that_is_stopped_ends_at_once() {
+    let quit = || HostFunction::new("quit", |context, ()| Err::<(), _>(context.terminate("gone").into()));
+    let (mut sandbox, quitting) = warmed(untimed(), quit(), "host()");
+    assert_eq!(sandbox.invoke_briefly::<()>(&quitting, &[]).unwrap_err().code(), ErrorCode::Terminated);
+    sandbox.revive();
+    assert!(sandbox.eval::<bool>("return kept == nil").unwrap());
+
+    let (mut sandbox, exiting) = warmed(untimed(), quit(), "os.exit(0)");
+    assert_eq!(sandbox.invoke_briefly::<()>(&exiting, &[]).unwrap(), Some(()));
+    assert!(sandbox.eval::<bool>("return kept").unwrap());
+}
+
+#[test]
+fn no_host_function_keeps_a_brief_call_going() {
+    let charging = HostFunction::new("charging", |context, ()| Ok(context.charge(5000)?));
+    let calling =
+        HostFunction::new("calling", |context, back: Function| Ok(context.invoke::<()>(&back, ())?));
+    for host in [charging, calling] {
+        let body = "while true do host(function() for i = 1, 300 do end end) end";
+        let (mut sandbox, endless) = warmed(untimed(), host, body);
+        assert_eq!(sandbox.invoke_briefly::<()>(&endless, &[]).unwrap(), None);
+        assert!(sandbox.usage().host_calls == 1 && sandbox.usage().fuel < 6000, "{:?}", sandbox.usage());
+    }
+}
+
+#[test]
+fn a_stop_leaves_the_finalizers_of_earlier_brief_calls() {
+    let mut sandbox = sandbox_with(Limits { fuel: Some(100_000), ..untimed() });
+    let keep_or_spin = function(&mut sandbox, "while n do end kept = setmetatable({}, mortal)");
+    sandbox.run("gone, mortal = 0, { __gc = function() gone = gone + 1 end }").unwrap();
+    (0..3).for_each(|_| sandbox.invoke::<()>(&keep_or_spin, false).unwrap());
+    sandbox.invoke::<()>(&keep_or_spin, true).unwrap_err();
+    assert_eq!(sandbox.eval::<i64>("kept = nil collectgarbage() return gone").unwrap(), 3);
+}
+
+#[test]
+fn the_results_of_a_brief_call_count_against_its_fuel() {
+    let mut sandbox = sandbox_with(untimed());
+    let twice = function(&mut sandbox, "return s, s");
+    let arguments = [1.into(), "x".repeat(500).into()];
+    invoked(&mut sandbox, &twice, &arguments).unwrap();
+    let needed = sandbox.usage().fuel;
+    for (fuel, is_enough) in [(needed, true), (needed - 1, false)] {
+        sandbox.set_limits(Limits { fuel: Some(fuel), ..untimed() });
+        assert_eq!(invoked(&mut sandbox, &twice, &arguments).is_ok(), is_enough);
+    }
+}
+
 /// A call that is on record has its arguments and results copied, and any other has them where they are.
 #[test]
 fn a_host_function_answers_the_same_on_record_and_off() {

@@ -67,12 +67,9 @@ impl Machine {
     #[inline]
     pub fn poise(&mut self, budgets: Budgets) -> bool {
         self.is_poised = self.is_clear() && self.meter.poise(budgets);
-        if self.is_poised {
-            self.heap.inherit_finalizers();
-            if !mem::replace(&mut self.has_idle_root, true) {
-                self.thread.top = 0;
-                self.push_root_frame();
-            }
+        if self.is_poised && !mem::replace(&mut self.has_idle_root, true) {
+            self.thread.top = 0;
+            self.push_root_frame();
         }
         self.is_poised
     }
@@ -82,6 +79,7 @@ impl Machine {
     #[inline(always)]
     pub fn run_briefly(&mut self, function: Value, arguments: &[data::Value]) -> bool {
         (self.thread.top, self.has_idle_root, self.is_poised) = (SLOT, false, false);
+        self.heap.inherit_finalizers();
         self.charge(NATIVE_COST);
         self.push_simple_call(function, arguments);
         let stepped =

@@ -76,10 +76,12 @@ impl Export {
         Export { slots, passage, account: Account::default(), results, open, has_next: false, bytes: None }
     }
 
-    /// Pays for all the values from `position` on if they are few and plain, and within the output budget.
+    /// Pays for all the values from `position` on if they are few and plain, and within the output budget. A call
+    /// that `is_brief` gets no further look at the meter, so it pays only what needs none.
     #[inline(always)]
-    pub fn admit_plain(vm: &mut Machine, position: usize, is_output: bool) -> bool {
-        let Some((fuel, bytes)) = vm.measure_plain(position) else { return false };
+    pub fn admit_plain(vm: &mut Machine, position: usize, is_output: bool, is_brief: bool) -> bool {
+        let measured = vm.measure_plain(position).filter(|&(fuel, _)| !is_brief || vm.meter.covers(fuel));
+        let Some((fuel, bytes)) = measured else { return false };
         let output = VALUE_OUTPUT * (vm.height() + 1 - position) + bytes;
         let fits = !is_output || vm.meter.admit_output(output);
         vm.charge(if fits { fuel } else { 0 });
