@@ -227,9 +227,11 @@ def test_advice_is_a_note_of_the_exception():
 
 
 @pytest.mark.parametrize("option", ["allow", "module_dirs", "protect", "secrets"])
-def test_a_lone_string_is_no_list(option):
+def test_neither_a_string_nor_a_dict_is_a_list(option):
     with pytest.raises(TypeError, match="a list is expected"):
         Sandbox(**{option: "stdin"})
+    with pytest.raises(TypeError):
+        Sandbox(**{option: {"stdin": False}})
 
 
 def test_the_api_text_offers_only_the_built_ins_that_work(tmp_path):

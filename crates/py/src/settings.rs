@@ -24,10 +24,10 @@ pub fn reseed(entropy: u64) {
 
 /// An option that takes a list. Python's own complaint about a lone string speaks of Rust's types.
 pub fn listed<'py, T: FromPyObjectOwned<'py>>(given: &Bound<'py, PyAny>) -> PyResult<Vec<T>> {
-    match given.is_instance_of::<PyString>() || given.is_instance_of::<PyBytes>() {
-        true => Err(PyTypeError::new_err("a list is expected, even of one item")),
-        false => given.try_iter()?.map(|item| item?.extract().map_err(Into::into)).collect(),
+    if given.is_instance_of::<PyString>() || given.is_instance_of::<PyBytes>() {
+        return Err(PyTypeError::new_err("a list is expected, even of one item"));
     }
+    given.extract()
 }
 
 pub fn library_of(preset: &str) -> PyResult<Library> {
