@@ -16,6 +16,7 @@ use super::context::Context;
 use super::family::{Seat, Tour};
 use super::function::HostResult;
 use super::gate_of;
+use super::outer::Outer;
 use crate::audit::Event;
 use crate::code::ErrorCode;
 use crate::error::{Error, panicked};
@@ -59,8 +60,8 @@ pub(crate) struct Run {
     levels: Vec<Level>,
     /// It has one while a child runs.
     tour: Option<Box<Tour>>,
-    /// A call that ended may hold a large result half copied, and dropping that would make the end late.
-    spent: Option<Box<moonpen_vm::Call>>,
+    /// What ended last. It may hold large values half copied, and dropping those would make the end late.
+    spent: Vec<Task>,
     /// The status that the script gave to `os.exit`.
     pub exit_status: Option<i64>,
 }
@@ -82,7 +83,7 @@ impl Run {
     /// Whether it holds nothing of any call.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.levels.is_empty() && self.tour.is_none() && self.spent.is_none() && self.exit_status.is_none()
+        self.levels.is_empty() && self.tour.is_none() && self.spent.is_empty() && self.exit_status.is_none()
     }
 
     pub fn start(&mut self, request: Request) {
@@ -99,17 +100,21 @@ impl Run {
     /// Drops all that it holds, the innermost first.
     pub fn abandon(&mut self, engine: &mut Engine) {
         Tour::go_home(engine);
-        (self.spent, self.tour) = (None, None);
-        gate_of(engine).files.flush_all();
+        self.tour = None;
+        gate_of(engine).files.tidy();
         self.drop_levels(engine);
+        self.spent = Vec::new();
     }
 
     fn drop_levels(&mut self, engine: &mut Engine) {
         while let Some(Level { seat, task }) = self.levels.pop() {
-            if let Task::Script(call, ..) = task {
-                seat.as_ref().map(Seat::give_up);
-                self.spent = Some(Box::new(call));
+            match &task {
+                Task::Script(..) => _ = seat.as_ref().map(Seat::give_up),
+                Task::Work(work) if Outer::of(&work.function).is_control() => {}
+                // Dropping the host's work is what cancels it.
+                Task::Work(_) => continue,
             }
+            self.spent.push(task);
         }
         let gate = gate_of(engine);
         (gate.later, gate.pending) = (None, None);
@@ -206,7 +211,7 @@ impl Run {
         let Level { seat, task: Task::Script(call, answer, _) } = self.levels.pop()? else { return None };
         seat.inspect(Seat::end_call);
         if result.is_err() {
-            self.spent = Some(Box::new(call));
+            self.spent = vec![Task::Script(call, None, Arrival::Nothing)];
         }
         match answer {
             Some(answer) => answer.send(result).ok().and(None),
@@ -219,7 +224,7 @@ impl Run {
     fn give_up(&mut self) -> Option<Driven> {
         if let Level { seat: Some(seat), task: Task::Script(call, Some(answer), _) } = self.levels.pop()? {
             _ = answer.send(seat.give_up());
-            self.spent = Some(Box::new(call));
+            self.spent = vec![Task::Script(call, None, Arrival::Nothing)];
         }
         None
     }
@@ -232,7 +237,7 @@ impl Run {
             traceback = engine.stop(stop);
         }
         self.drop_levels(engine);
-        gate_of(engine).files.close_all();
+        gate_of(engine).files.close_for_stop();
         if let Stop::Exit(status) = stop {
             self.exit_status = Some(status);
         }

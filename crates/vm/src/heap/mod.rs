@@ -17,6 +17,7 @@ mod entries;
 mod finalizers;
 mod folding;
 pub mod forms;
+mod growth;
 mod hash;
 mod interner;
 mod items;
@@ -42,6 +43,8 @@ pub use code::{Code, Pc};
 pub use collector::{Collection, Roots, Tracer};
 pub use folding::Folded;
 use folding::Original;
+pub use growth::reserve_ahead;
+use growth::{GROWTH_STEP, extend, extend_towards};
 use interner::Interner;
 pub use interner::Interning;
 pub use items::Items;
@@ -61,9 +64,6 @@ use crate::pattern;
 
 /// The most bytes that may be allocated, or copied, without asking first or pausing.
 pub const SMALL: usize = 1 << 16;
-
-/// The first touch of memory is slow, so spaces grow by no more than this at a time.
-const GROWTH_STEP: usize = 1 << 17;
 
 /// The room that a copy of a heap starts with: enough for a short script.
 const FORK_SLACK: usize = 512;
@@ -162,7 +162,7 @@ impl Heap {
         if self.top > self.space.len() {
             let len = self.top + self.top.clamp(4096, GROWTH_STEP);
             assert!(
-                len <= self.pacing.largest_heap() && extend(&mut self.space, len),
+                len <= self.pacing.largest_heap() && extend(&mut self.space, len, self.pacing.hard_limit()),
                 "the host is out of memory"
             );
         }
@@ -190,7 +190,7 @@ impl Heap {
 
     /// Takes one step towards having `bytes` ready. `None` means that the host has no memory to give.
     pub fn prepare(&mut self, bytes: usize) -> Option<bool> {
-        let ready = extend_towards(&mut self.space, self.top + bytes)?;
+        let ready = extend_towards(&mut self.space, self.top + bytes, self.pacing.hard_limit())?;
         self.review();
         Some(ready)
     }
@@ -214,20 +214,6 @@ impl Heap {
     pub fn free_spare(&mut self) {
         self.spare = Vec::new();
     }
-}
-
-fn extend(space: &mut Vec<u8>, len: usize) -> bool {
-    let granted = space.try_reserve(len - space.len()).is_ok();
-    if granted {
-        space.resize(len, 0);
-    }
-    granted
-}
-
-/// Grows a space by one step, and returns whether it now has `len` bytes.
-fn extend_towards(space: &mut Vec<u8>, len: usize) -> Option<bool> {
-    let step = len.min(space.len() + GROWTH_STEP);
-    (step <= space.len() || extend(space, step)).then_some(space.len() >= len)
 }
 
 impl Deref for Heap {

@@ -69,7 +69,7 @@ impl Pacing {
     }
 
     /// The most that may survive a collection, counting objects that only wait for their finalizers.
-    fn hard_limit(&self) -> usize {
+    pub fn hard_limit(&self) -> usize {
         self.limit + self.limit / 4
     }
 

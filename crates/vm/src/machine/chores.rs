@@ -155,7 +155,7 @@ impl Machine {
                 let thread = if index == self.current { &mut self.thread } else { &mut self.threads[index] };
                 let before = thread.bytes();
                 thread.unpark_in_place();
-                thread.stack.resize(len.min(thread.stack.len() + GROWTH_STEP), Value::NIL);
+                thread.lengthen(len.min(thread.stack.len() + GROWTH_STEP));
                 thread.is_reserving = true;
                 self.heap.hold(thread.bytes() - before);
                 // The step asks again after a collection, which judges the growth so far.

@@ -66,9 +66,17 @@ impl Machine {
             return;
         }
         let thread = if self.is_collecting() { &mut self.threads[self.current] } else { &mut self.thread };
-        self.remains.extend(thread.suspensions.iter_mut().filter_map(|suspension| suspension.task.take()));
+        self.remains.extend(
+            thread.suspensions.iter_mut().filter_map(|suspension| Some(suspension.task.take()? as _)),
+        );
         if !self.is_collecting() {
             self.trace = self.trace_at_rest();
+            for suspension in
+                self.thread.suspensions.iter_mut().filter(|suspension| suspension.text.held() > 0)
+            {
+                self.heap.release(suspension.text.held());
+                self.remains.push(Box::new(mem::take(&mut suspension.text)));
+            }
             self.reset();
             self.must_reset = true;
         }

@@ -121,9 +121,8 @@ pub struct Machine {
     callout: Option<(usize, Then)>,
     /// The task that it goes on as.
     successor: Option<Box<dyn Task>>,
-    /// The tasks of a run that was stopped. One may hold a large value half copied, and dropping that would make the
-    /// stop late.
-    remains: Vec<Box<dyn Task>>,
+    /// The tasks and texts of a run that was stopped. One may be large, and dropping that would make the stop late.
+    remains: Vec<Box<dyn Send + Sync>>,
     /// The result of the call that it waited for.
     answer: Option<Value>,
     /// The value being raised.

@@ -264,7 +264,7 @@ impl Machine {
         }
         // A stop may have come in a call that the host made meanwhile, and then the stacks are not this task's.
         if matches!(outcome, Err(Fault::Stopped)) {
-            self.remains.extend(own);
+            self.remains.extend(own.map(|task| task as _));
             return Err(Fault::Stopped);
         }
         self.thread.suspensions.pop();

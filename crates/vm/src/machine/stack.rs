@@ -3,7 +3,7 @@
 use super::chores::Chore;
 use super::thread::{Thread, WINDOW};
 use super::{Fault, Machine};
-use crate::heap::Value;
+use crate::heap::{Value, reserve_ahead};
 
 /// The deepest that calls nest, and the most values on one stack. Both trip well within the default memory limit.
 pub(super) const MAX_FRAMES: usize = 200_000;
@@ -17,6 +17,11 @@ const VALUE_MARGIN: usize = 20_000;
 pub(super) const GROWTH_STEP: usize = 8192;
 
 impl Thread {
+    pub fn lengthen(&mut self, len: usize) {
+        reserve_ahead(&mut self.stack, len, MAX_VALUES + VALUE_MARGIN + WINDOW);
+        self.stack.resize(len, Value::NIL);
+    }
+
     fn most_values(&self) -> usize {
         MAX_VALUES + if self.has_overflowed { VALUE_MARGIN } else { 0 }
     }
@@ -33,7 +38,7 @@ impl Machine {
     #[cold]
     pub(super) fn grow_stack(&mut self, len: usize) {
         let len = (len + (len / 2).min(GROWTH_STEP)).min(self.thread.most_values()).max(len);
-        self.resize_thread(|thread| thread.stack.resize(len, Value::NIL));
+        self.resize_thread(|thread| thread.lengthen(len));
     }
 
     /// Makes room for one more frame, with a full window of registers from `base`.

@@ -9,7 +9,7 @@ use moonpen_compiler::Number;
 
 use super::{Fault, Machine, Outcome, Task};
 use crate::float_text::push_float;
-use crate::heap::{SMALL, Space, Str, Tracer, Value};
+use crate::heap::{SMALL, Space, Str, Tracer, Value, reserve_ahead};
 use crate::host::Stream;
 use crate::meter::{Budget, Stop};
 
@@ -171,6 +171,8 @@ impl Machine {
         }
         let added = self.text.bytes.len() + 32 * self.text.borrowed.len() - self.text.booked;
         (self.text.settled, self.text.booked) = (self.text.len(), self.text.booked + added);
+        let soon = self.text.bytes.len() + 2 * SMALL;
+        reserve_ahead(&mut self.text.bytes, soon, self.heap.limit() + 2 * SMALL);
         self.heap.hold(added);
         self.charge(added / 8);
         Ok(())

@@ -98,7 +98,7 @@ impl Gate {
         let content = Buffered::new(file, mode).map_err(errno)?;
         let reading = location.permits.last().filter(|_| mode.reads()).cloned();
         let writing = location.permits.first().filter(|_| mode != Mode::Read).cloned();
-        Ok(self.files.add(OpenFile { content, reading, writing, ticket }))
+        Ok(self.files.add(OpenFile { content, reading, writing, ticket, is_temporary: false }))
     }
 
     pub(super) fn open_entry(&mut self, caller: &Caller, path: &[u8], mode: Mode) -> Result<FileId, Failure> {
@@ -142,7 +142,9 @@ impl Gate {
         location.folder().remove(&location.rest).map_err(errno)?;
         self.recipe.surroundings.quota().refund(NEW_FILE_BYTES);
         let ticket = self.ticket()?;
-        self.keep_open(file, Mode::WriteAndRead, location, ticket)
+        let id = self.keep_open(file, Mode::WriteAndRead, location, ticket)?;
+        self.files.get(id)?.is_temporary = true;
+        Ok(id)
     }
 
     pub(super) fn make_named(&mut self, caller: &Caller) -> Result<PathBuf, Failure> {

@@ -21,12 +21,15 @@ pub(super) struct OpenFile {
     pub reading: Option<Arc<Grant>>,
     pub writing: Option<Arc<Grant>>,
     pub ticket: Ticket,
+    pub is_temporary: bool,
 }
 
 #[derive(Default)]
 pub(crate) struct OpenFiles {
     files: BTreeMap<FileId, OpenFile>,
     buffer_bytes: usize,
+    /// The temporary files of a call that was stopped. Closing one deletes it, which would make the stop late.
+    spent: Vec<Buffered>,
     /// Why some data could not be written, when no script was there to be told.
     loss: Option<io::Error>,
 }
@@ -70,13 +73,26 @@ impl OpenFiles {
     }
 
     pub fn close_all(&mut self) {
+        self.close_for_stop();
+        self.tidy();
+    }
+
+    pub fn close_for_stop(&mut self) {
         self.flush_all();
-        self.files.clear();
+        let temporary = std::mem::take(&mut self.files).into_values().filter(|file| file.is_temporary);
+        self.spent.extend(temporary.map(|file| file.content));
         self.buffer_bytes = 0;
     }
 
+    /// Sees to what the last call has left.
     #[inline]
-    pub fn flush_all(&mut self) {
+    pub fn tidy(&mut self) {
+        self.flush_all();
+        self.spent.clear();
+    }
+
+    #[inline]
+    fn flush_all(&mut self) {
         if !self.files.is_empty() {
             let losses = self.files.values_mut().filter_map(|file| file.content.flush().err());
             self.loss = losses.fold(self.loss.take(), |first, loss| first.or(Some(loss)));

@@ -101,20 +101,26 @@ impl Collection {
     /// Does a bounded amount of work and returns how much, or `None` when the collection is over.
     pub fn step(&mut self, heap: &mut Heap, roots: &mut impl Roots) -> Option<usize> {
         match self.stage {
-            Stage::GrowSpare => match extend_towards(&mut heap.spare, heap.top + verifier::LARGEST_SHIFT) {
-                Some(true) => {
-                    heap.release(heap.strings.bytes());
-                    heap.strings.slots.clear();
-                    heap.strings.slots.shrink_to(self.interner_size);
-                    heap.strings.slots.reserve_exact(self.interner_size);
-                    self.stage = Stage::EmptyInterner;
+            Stage::GrowSpare => {
+                match extend_towards(
+                    &mut heap.spare,
+                    heap.top + verifier::LARGEST_SHIFT,
+                    heap.pacing.hard_limit(),
+                ) {
+                    Some(true) => {
+                        heap.release(heap.strings.bytes());
+                        heap.strings.slots.clear();
+                        heap.strings.slots.shrink_to(self.interner_size);
+                        heap.strings.slots.reserve_exact(self.interner_size);
+                        self.stage = Stage::EmptyInterner;
+                    }
+                    Some(false) => return Some(STEP),
+                    None => {
+                        self.fits = false;
+                        return None;
+                    }
                 }
-                Some(false) => return Some(STEP),
-                None => {
-                    self.fits = false;
-                    return None;
-                }
-            },
+            }
             Stage::EmptyInterner => {
                 let slots = &mut heap.strings.slots;
                 let added = (self.interner_size - slots.len()).min(GROWTH_STEP / 4);
