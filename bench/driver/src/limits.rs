@@ -14,9 +14,9 @@ use crate::workloads::{Workload, scripts};
 /// The script whose time for a unit of fuel counts as 1.
 const PLAIN_LOOP: &str = "loop_while";
 
-/// The script that misses the cache, and the MiB of heap that it is run on.
+/// The script that misses the cache, and the MiB of heap that it is run on. Some are just below a dearer read.
 const CACHE_MISSES: &str = "op_cache_misses";
-const HEAP_SIZES: [u32; 10] = [1, 4, 8, 11, 15, 20, 24, 28, 40, 56];
+const HEAP_SIZES: [f64; 10] = [0.9, 1.8, 2.8, 5.5, 8.0, 13.0, 20.0, 28.0, 44.0, 56.0];
 
 pub fn compare(runners: &Runners, options: &Options) -> Result<Table> {
     let (own, deadline) = (repository().join("crates/moonpen/tests/cases"), options.deadline);
@@ -104,7 +104,7 @@ fn granted(Workload { name, job }: Workload) -> Workload {
 }
 
 /// A case that takes longer than the deadline to build its heap, timed from when it has.
-fn on_built_heap(case: &Workload, mib: u32) -> Workload {
+fn on_built_heap(case: &Workload, mib: f64) -> Workload {
     let job = Job {
         setup: Some(format!("loop = (function(...) {}\nend)(...)", case.job.source)),
         source: "loop()".into(),
