@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use moonpen_vm::{Library, Value};
 
-use super::control::Child;
+use super::child::Child;
 use super::fields::{Fields, invalid, pairs_of};
 use super::member::{Family, Member};
 use crate::audit::{Activity, Recorder};

@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use futures_core::future::BoxFuture;
 use moonpen_vm::{Handle, Value};
 
-use super::control::Child;
+use super::child::Child;
 use super::fields::{Fields, MOST_PAIRS, invalid, next_pair, pairs_of};
 use crate::convert::Mismatch;
 use crate::error::Error;

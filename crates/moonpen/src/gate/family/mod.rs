@@ -8,6 +8,7 @@
 //! - Nothing that controls a sandbox passes into another.
 
 mod birth;
+mod child;
 mod control;
 mod fields;
 mod matchers;
