@@ -8,7 +8,7 @@ use super::access::denied;
 use super::identity::Identity;
 use super::outer::Outer;
 use super::screen::is_writable;
-use super::shared_table::{SharedTable, flat_bytes};
+use super::shared_table::{SharedTable, TABLE_BYTES, flat_bytes};
 use super::traversal::Traversal;
 use crate::code::ErrorCode;
 use crate::error::Error;
@@ -97,7 +97,7 @@ fn check(engine: &mut Engine, table: &SharedTable, value: &Value) -> Result<(), 
                 return Err(Error::new(ErrorCode::InvalidArgument, message));
             }
             Value::Table(inner) => {
-                bytes += 512;
+                bytes += TABLE_BYTES;
                 pending.extend(
                     inner.items().iter().chain(inner.entries().iter().flat_map(|(key, value)| [key, value])),
                 );
