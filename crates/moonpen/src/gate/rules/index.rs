@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use moonpen_vm::Handle;
 
-use super::matcher::{Inquiry, Open, Subject, Test};
+use super::judgement::{Inquiry, Open, Subject, Test};
 use crate::gate::identity::Identity;
 
 /// The positions of some rules in their list. A later one is greater than any before, and `None` is less than all.

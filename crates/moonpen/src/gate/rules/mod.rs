@@ -1,14 +1,16 @@
 //! Rules on the values that enter a sandbox. This folder only decides: `screen` acts on what it says.
 
 mod index;
+mod judgement;
 mod matcher;
 
 use std::fmt;
 use std::sync::Arc;
 
 use index::Index;
-pub(crate) use matcher::{Callback, Inquiry, Open, Subject, Test};
-pub use matcher::{Matcher, Type};
+pub use judgement::Type;
+pub(crate) use judgement::{Callback, Inquiry, Open, Subject, Test};
+pub use matcher::Matcher;
 use moonpen_vm::Value;
 
 /// How many classes a table may have above it. With more, a rule on classes keeps it out.
