@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use moonpen_compiler::{Program, SHORT_STRING};
 
-use crate::call::Chunk;
 use crate::data::{HostError, Value};
 use crate::heap::{self, Next};
 use crate::machine::{Callee, Machine, Trace};
 use crate::meter::Stop;
+use crate::request::Chunk;
 
 /// The most bytes of an error's message that the host gets.
 const LONGEST_MESSAGE: usize = 1 << 16;

@@ -13,10 +13,11 @@ mod library;
 mod machine;
 mod meter;
 mod pattern;
+mod request;
 mod system;
 mod vm;
 
-pub use call::{Call, Chunk, Global, Request, Target};
+pub use call::Call;
 pub use data::{
     Access, Field, Form, Handle, HostError, HostValue, Hosted, Keep, Origin, Passage, Table, Value,
 };
@@ -26,6 +27,7 @@ pub use host::{Host, Lookup, Stream};
 pub use library::{Library, MAX_DEPTH, Operation, UnknownName};
 pub use machine::{Engine, Gateway, Plain, Reply, Taker};
 pub use meter::{Budget, Budgets, Reading, Slice, Stop};
+pub use request::{Chunk, Global, Request, Target};
 pub use system::{
     Authority, Buffering, Caller, Failure, FileId, FileUse, LONGEST_PATH, Mode, Served, System,
 };
