@@ -33,6 +33,7 @@ mod inert;
 mod limits;
 mod location;
 mod modules;
+mod nearest;
 #[cfg(feature = "packs")]
 mod packs;
 #[cfg(feature = "plugins")]

@@ -15,7 +15,7 @@ use super::outer::Outer;
 use super::signature::{ClassSignature, Signature};
 use crate::code::ErrorCode;
 use crate::error::Error;
-use crate::help::nearest;
+use crate::nearest::nearest;
 
 #[derive(Clone)]
 struct Contents {

@@ -1,13 +1,11 @@
 //! Advice that goes with an error. Scripts never see it, so their messages stay as C Lua words them.
 
 mod habits;
-mod nearest;
 mod refusal;
 mod runtime;
 mod syntax;
 
 pub(crate) use habits::instead_of;
-pub(crate) use nearest::nearest;
 pub(crate) use refusal::{for_bad_argument, for_denial};
 pub(crate) use runtime::{Clues, for_global, for_member, for_runtime_error};
 pub(crate) use syntax::for_syntax_error;

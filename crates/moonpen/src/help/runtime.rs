@@ -6,12 +6,12 @@ use bstr::ByteSlice;
 use moonpen_vm::{Library, Lookup};
 
 use super::habits::instead_of;
-use super::nearest::nearest;
 use super::refusal::for_bad_argument;
 use super::syntax::for_syntax_error;
 use super::{is_name_byte, last_name};
 use crate::location::Location;
 use crate::modules::Modules;
+use crate::nearest::nearest;
 
 /// The most strings of a program that are searched for a name.
 const MOST_STRINGS: usize = 8000;

@@ -12,8 +12,8 @@ use toml::de::{DeTable, DeValue};
 use super::contents::is_unprintable;
 use crate::code::ErrorCode;
 use crate::error::Error;
-use crate::help::nearest;
 use crate::location::Location;
+use crate::nearest::nearest;
 use crate::source::chunk_name;
 
 const MOST_BYTES: usize = 64 << 10;

@@ -8,8 +8,8 @@ use crate::code::ErrorCode;
 use crate::convert::{FromValue, Mismatch};
 use crate::error::Error;
 use crate::gate::async_context::AsyncContext;
-use crate::help::nearest;
 use crate::inert::Brief;
+use crate::nearest::nearest;
 
 /// The most pairs that one such table may have.
 pub(super) const MOST_PAIRS: usize = 10_000;

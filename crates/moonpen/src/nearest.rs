@@ -5,7 +5,7 @@ const LONGEST: usize = 40;
 const MOST_CANDIDATES: usize = 10_000;
 
 /// The first of the closest other candidates, if it is within one slip for every three letters. Case is no slip.
-pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if name.len() > LONGEST {
         return None;
     }
