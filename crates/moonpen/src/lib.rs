@@ -28,6 +28,7 @@ mod failure;
 mod files;
 mod gate;
 mod granting;
+mod hash;
 mod help;
 mod inert;
 mod limits;
@@ -68,6 +69,7 @@ pub use gate::{
     Signature,
 };
 pub use gate::{Descriptor, Matcher, Rule, RuleId, SharedTable, Type};
+pub use hash::Hash;
 #[doc(hidden)]
 pub use inert::Brief;
 pub use limits::{Limits, Slice, Usage};
@@ -79,8 +81,7 @@ pub use moonpen_vm::{
 pub use packs::{Consent, ConsentStore, ListedKey, Pack, SecretKey, TrustStore};
 pub use program::Program;
 pub use provenance::{
-    Bundle, CONTRACT, Ceilings, Hash, Manifest, Origin, Permission, Provenance, PublicKey, Request,
-    Validation,
+    Bundle, CONTRACT, Ceilings, Manifest, Origin, Permission, Provenance, PublicKey, Request, Validation,
 };
 pub use redaction::Redactor;
 pub use repair::{ListedLine, Repair};

@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::summary::Summary;
 use crate::code::{Budget, ErrorCode};
+use crate::hash::Hash;
 use crate::inert;
-use crate::provenance::Hash;
 
 /// What a [`Record`] tells of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]

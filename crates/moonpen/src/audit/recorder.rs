@@ -17,8 +17,8 @@ use super::record::{Record, RecordKind};
 use super::script::Script;
 use crate::code::ErrorCode;
 use crate::error::Error;
+use crate::hash::Hash;
 use crate::location::file_of;
-use crate::provenance::Hash;
 use crate::redaction::Redactor;
 
 /// After this many denials, only those of a new kind are recorded, and at most as many again.

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use moonpen_compiler::Program;
 use moonpen_vm::Chunk;
 
-use crate::provenance::Hash;
+use crate::hash::Hash;
 
 /// The last chunk that the host ran or loaded. It is hashed only if something has to name it.
 #[derive(Clone)]

@@ -14,12 +14,13 @@ use super::uses::Uses;
 use crate::builder::Builder;
 use crate::error::Error;
 use crate::gate::Registry;
+use crate::hash::Hash;
 use crate::help::{self, Clues};
 use crate::limits::Limits;
 use crate::location::{Location, file_of};
 use crate::modules::Modules;
 use crate::program::Program;
-use crate::provenance::{Bundle, Hash, Manifest, Validation};
+use crate::provenance::{Bundle, Manifest, Validation};
 use crate::source::Source;
 
 /// The most modules of the host's that are read for what they define.

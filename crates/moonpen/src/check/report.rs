@@ -5,8 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use serde::Serialize;
 
 use crate::error::Error;
+use crate::hash::Hash;
 use crate::inert::{self, Inert};
-use crate::provenance::{Hash, Validation};
+use crate::provenance::Validation;
 
 /// The most findings that are given.
 pub(super) const MOST_FINDINGS: usize = 100;

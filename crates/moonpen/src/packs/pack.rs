@@ -12,9 +12,10 @@ use super::{collisions, signature, stored};
 use crate::check::{CheckReport, Checker};
 use crate::code::ErrorCode;
 use crate::error::Error;
+use crate::hash::Hash;
 use crate::limits::size;
 use crate::provenance::contents::{Files, MOST_BYTES, SIGNATURE, listing, too_many_bytes};
-use crate::provenance::{Bundle, Hash, Provenance, PublicKey};
+use crate::provenance::{Bundle, Provenance, PublicKey};
 use crate::source::{read_at_most, unreadable};
 
 /// Room for files that do not compress, their records and the signature.

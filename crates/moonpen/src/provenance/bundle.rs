@@ -8,11 +8,12 @@ use super::contents::{Files, listing};
 use super::fields::Document;
 use super::folder::Folder;
 use super::header;
-use super::identity::{Hash, PublicKey};
 use super::manifest::Manifest;
 use super::record::{Origin, Provenance, Validation};
+use super::signer::PublicKey;
 use crate::call::Call;
 use crate::error::Error;
+use crate::hash::Hash;
 use crate::location::file_of;
 use crate::source::{Source, file_name, unreadable};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::identity::Hash;
+use crate::hash::Hash;
 use crate::limits::size;
 
 pub(crate) const MANIFEST: &str = "moonpen.toml";

@@ -7,16 +7,16 @@ pub(crate) mod contents;
 mod fields;
 pub(crate) mod folder;
 mod header;
-mod identity;
 mod manifest;
 mod permission;
 mod record;
 mod request;
+mod signer;
 
 pub use admission::CONTRACT;
 pub use bundle::Bundle;
-pub use identity::{Hash, PublicKey};
 pub use manifest::{Ceilings, Manifest};
 pub use permission::Permission;
 pub use record::{Origin, Provenance, Validation};
 pub use request::Request;
+pub use signer::PublicKey;

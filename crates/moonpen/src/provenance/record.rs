@@ -4,9 +4,10 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::identity::{Hash, PublicKey};
 use super::manifest::Manifest;
 use super::request::Request;
+use super::signer::PublicKey;
+use crate::hash::Hash;
 use crate::inert::Inert;
 
 /// What a piece of code is, who stands behind it, and what it asks for. It is displayed as one line for a person.

@@ -12,8 +12,8 @@ use self::listing::Listing;
 use crate::audit::Telemetry;
 use crate::code::{Budget, ErrorCode};
 use crate::error::Error;
+use crate::hash::Hash;
 use crate::inert;
-use crate::provenance::Hash;
 use crate::redaction::Redactor;
 
 const LONGEST_MESSAGE: usize = 1000;
