@@ -24,6 +24,8 @@ mod check;
 mod code;
 mod convert;
 mod error;
+#[cfg(feature = "plugins")]
+mod event_scopes;
 mod failure;
 mod files;
 mod gate;

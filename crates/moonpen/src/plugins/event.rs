@@ -88,11 +88,6 @@ pub(super) fn check_name(of: &str, name: &str) -> Result<(), Error> {
     Err(Error::new(ErrorCode::InvalidArgument, message))
 }
 
-/// Whether a grant's pattern covers a name: `chat.*` covers all that start with `chat.`, and `*` all.
-pub(super) fn covers(pattern: &str, name: &str) -> bool {
-    pattern.strip_suffix('*').map_or(pattern == name, |prefix| name.starts_with(prefix))
-}
-
 /// The bytes that a payload keeps alive. It gives up at `most_bytes`, so shared tables cannot make it slow.
 fn measure(payload: &Value, is_hosts: bool, most_bytes: usize) -> Result<usize, Error> {
     let refusal =

@@ -62,7 +62,6 @@ pub use handle::{PluginHandle, Resource};
 pub use id::PluginId;
 pub use leases::Holder;
 pub use limits::{Excess, PluginLimits, Rate};
-pub(crate) use permissions::includes_events;
 pub use plugin::Plugin;
 pub use runtime::Runtime;
 pub use signals::Emitter;

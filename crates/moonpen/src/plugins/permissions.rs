@@ -2,20 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::event::{LEASE_LOST, covers};
+use super::event::LEASE_LOST;
 use crate::code::ErrorCode;
 use crate::error::Error;
+use crate::event_scopes::covers;
+pub(super) use crate::event_scopes::{EMIT, HEAR};
 use crate::gate::{Gate, Needs};
 use crate::inert::Brief;
 use crate::{Context, Registry};
-
-pub(super) const HEAR: &str = "events.hear";
-pub(super) const EMIT: &str = "events.emit";
-
-/// Whether a capability's scopes are patterns of events, of which the first takes in all that the second does.
-pub(crate) fn includes_events(capability: &str, wide: &str, narrow: &str) -> bool {
-    matches!(capability, HEAR | EMIT) && covers(wide, narrow)
-}
 
 /// The patterns for which one of those two capabilities is granted now.
 pub(super) fn patterns<'a>(gate: &'a Gate, capability: &str) -> impl Iterator<Item = &'a str> {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::event::covers;
 use super::slot::Slot;
+use crate::event_scopes::covers;
 
 /// It knows a plugin by the number of its slot.
 #[derive(Default)]

@@ -6,9 +6,9 @@ use std::path::{Component, Path};
 
 use serde::{Serialize, Serializer};
 
-use crate::gate::split;
 #[cfg(feature = "plugins")]
-use crate::plugins::includes_events;
+use crate::event_scopes::includes_events;
+use crate::gate::split;
 
 /// One capability that a manifest asks for, displayed as it was written: `storage`, or `env=LANG`.
 #[derive(Clone, Debug, PartialEq, Eq)]
