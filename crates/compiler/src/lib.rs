@@ -26,7 +26,7 @@ pub use error::{CompileError, SyntaxError};
 pub use instruction::{
     Cost, Instruction, Literal, MAX_COST, MAX_RECORD_FIELDS, OPEN, Op, SHORT_STRING, opcode,
 };
-pub use lexer::is_reserved;
+pub use lexer::is_name;
 pub use number::{Number, Operator, whole_modulo};
 pub use numeral::{MAX_NUMERAL, is_blank, parse_number};
 pub use program::{Capture, CaptureSource, Function, NameKind, OperandName, Program, RecordField};

@@ -5,7 +5,7 @@ mod text;
 mod token;
 
 pub(crate) use token::Token;
-pub use token::is_reserved;
+pub use token::is_name;
 
 use crate::error::SyntaxError;
 use crate::number::Number;

@@ -56,7 +56,9 @@ tokens! {
     }
 }
 
-/// Whether `text` is one of Lua's reserved words.
-pub fn is_reserved(text: &[u8]) -> bool {
-    Token::word(text).is_some()
+/// Whether `text` can name a variable: it is spelt as a name, and is no reserved word.
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && Token::word(text.as_bytes()).is_none()
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
+use moonpen_compiler::is_name;
 use moonpen_vm::{Global, HostValue, Value};
 
 use super::builtins;
@@ -170,12 +171,6 @@ impl Contents {
             _ => Ok(()),
         }
     }
-}
-
-fn is_name(text: &str) -> bool {
-    text.starts_with(|first: char| !first.is_ascii_digit())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-        && !moonpen_compiler::is_reserved(text.as_bytes())
 }
 
 impl RegistryBuilder {

@@ -139,9 +139,7 @@ fn comment(text: &str, out: &mut Formatter) -> fmt::Result {
 
 fn lua_name(text: &str) -> String {
     let name = text.replace(|one: char| !one.is_ascii_alphanumeric(), "_");
-    let is_sound = name.starts_with(|first: char| !first.is_ascii_digit())
-        && !moonpen_compiler::is_reserved(name.as_bytes());
-    if is_sound { name } else { format!("_{name}") }
+    if moonpen_compiler::is_name(&name) { name } else { format!("_{name}") }
 }
 
 fn quoted(key: &str) -> String {

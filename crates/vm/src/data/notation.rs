@@ -77,11 +77,7 @@ impl Debug for Table {
 
 /// A key that needs no brackets.
 fn as_name(key: &Value) -> Option<&str> {
-    key.as_str().filter(|name| {
-        name.starts_with(|first: char| !first.is_ascii_digit())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
-            && !moonpen_compiler::is_reserved(name.as_bytes())
-    })
+    key.as_str().filter(|name| moonpen_compiler::is_name(name))
 }
 
 fn quote(bytes: &[u8], out: &mut Formatter) -> fmt::Result {
