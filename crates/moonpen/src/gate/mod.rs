@@ -91,6 +91,14 @@ pub(crate) struct Needs<'a> {
     pub lease: Option<&'a str>,
 }
 
+impl<'a> Needs<'a> {
+    /// Those of a function that needs no capability or lease, and costs no action.
+    #[inline]
+    pub fn nothing(function: &'a str) -> Needs<'a> {
+        Needs { function, capability: None, scope: None, actions: 0, lease: None }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Gate {
     pub recipe: Recipe,

@@ -30,11 +30,7 @@ pub(super) fn refuse(
     scope: Option<&str>,
 ) -> Result<(), Error> {
     let line = cx.engine.place();
-    cx.gate().admit(
-        &line,
-        Needs { function, capability: Some(capability), scope, actions: 0, lease: None },
-        &[],
-    )
+    cx.gate().admit(&line, Needs { capability: Some(capability), scope, ..Needs::nothing(function) }, &[])
 }
 
 /// For each lease, the capabilities of the functions that name it. `None` stands for one that needs none.

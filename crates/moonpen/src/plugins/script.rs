@@ -157,8 +157,7 @@ fn acquire(cx: &mut Context, name: &str, uses: &LeaseUses) -> HostResult<()> {
         refuse(cx, "lease.acquire", capability, None)?;
     }
     let (line, tenant) = (cx.engine.place(), tenant(cx)?.clone());
-    let needs =
-        Needs { function: "lease.acquire", capability: None, scope: None, actions: 0, lease: Some(name) };
+    let needs = Needs { lease: Some(name), ..Needs::nothing("lease.acquire") };
     tenant.acquire(name).inspect_err(|error| cx.gate().refuse(&line, needs, error))?;
     tenant.port().holdings.keep_lease(name);
     Ok(())

@@ -19,7 +19,7 @@ pub(in crate::gate) fn refused(engine: &mut Engine, needs: Needs, error: Error) 
 /// The same for one that has nothing to do with a capability.
 #[cold]
 pub(in crate::gate) fn denied(engine: &mut Engine, name: &str, error: Error) -> Error {
-    refused(engine, Needs { function: name, capability: None, scope: None, actions: 0, lease: None }, error)
+    refused(engine, Needs::nothing(name), error)
 }
 
 #[cold]

@@ -127,7 +127,7 @@ fn assemble(context: &mut Context, options: Options) -> Result<Child, Error> {
             .filter(|own| own.capability == capability && is_wanted(own.scope.as_deref()))
             .collect();
         if held.is_empty() {
-            let needs = Needs { function: "Sandbox.new", capability: None, scope, actions: 0, lease: None };
+            let needs = Needs { scope, ..Needs::nothing("Sandbox.new") };
             return Err(not_granted(needs, &Brief(capability).to_string()));
         }
         grants.extend(

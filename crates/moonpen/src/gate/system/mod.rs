@@ -47,7 +47,7 @@ pub(super) fn open_variable(name: &str) -> Result<Resource, Error> {
 }
 
 fn needs(caller: &Caller) -> Needs<'static> {
-    Needs { function: caller.function, capability: None, scope: None, actions: 0, lease: None }
+    Needs::nothing(caller.function)
 }
 
 /// A failure as C words it. One that is not the system's counts as `EINVAL`.
@@ -110,8 +110,7 @@ impl Gate {
             Outer::Function(HostFunction::new("wait for stdin", |_, ()| Ok(()))).into_value()
         });
         let Some(input) = self.input() else {
-            let needs = Needs { function: "io.read", capability: None, scope: None, actions: 0, lease: None };
-            return Err(self.failure(super::not_granted(needs, STDIN)));
+            return Err(self.failure(super::not_granted(Needs::nothing("io.read"), STDIN)));
         };
         let served = input.read(take).map_err(errno)?;
         if served == Served::NotYet {
