@@ -197,6 +197,10 @@ impl std::error::Error for Error {
     }
 }
 
+pub(crate) fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorCode::InvalidArgument, message)
+}
+
 /// A panic in the host's own code, as the cause of a failure.
 pub(crate) fn panicked(panic: &(dyn Any + Send)) -> Cause {
     format!("it panicked: {}", panic_message(panic)).into()

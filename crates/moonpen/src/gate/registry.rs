@@ -15,7 +15,7 @@ use super::function::HostFunction;
 use super::outer::Outer;
 use super::signature::{ClassSignature, Signature};
 use crate::code::ErrorCode;
-use crate::error::Error;
+use crate::error::{Error, invalid};
 use crate::nearest::nearest;
 
 #[derive(Clone)]
@@ -63,10 +63,6 @@ pub struct RegistryBuilder(Contents);
 
 fn function_of(value: &HostValue) -> &HostFunction {
     Outer::of(value).as_function().expect("only functions are registered")
-}
-
-fn invalid(message: String) -> Error {
-    Error::new(ErrorCode::InvalidArgument, message)
 }
 
 impl Registry {

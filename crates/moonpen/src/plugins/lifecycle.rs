@@ -15,16 +15,12 @@ use super::slot::{Slot, Version};
 use super::status::Notice;
 use super::tenant::attempt_drop;
 use crate::code::ErrorCode;
-use crate::error::Error;
+use crate::error::{Error, invalid};
 
 /// A sandbox that has grown to this size takes tens of microseconds to free.
 const SLOW_TO_FREE: usize = 512 << 10;
 
 static SERIALS: AtomicU64 = AtomicU64::new(0);
-
-fn refusal(message: String) -> Error {
-    Error::new(ErrorCode::InvalidArgument, message)
-}
 
 impl Runtime {
     /// Compiles a plugin, on the caller's time, and starts it: its main chunk runs in the coming ticks.
@@ -35,7 +31,7 @@ impl Runtime {
         let rename = || Some("give it another name with `Plugin::named`".into());
         check_name("a plugin", &name).map_err(|error| error.with_help(rename))?;
         if name.eq_ignore_ascii_case(HOST) || self.names.contains_key(&name) {
-            return Err(refusal(format!("the name '{name}' is taken")).with_help(rename));
+            return Err(invalid(format!("the name '{name}' is taken")).with_help(rename));
         }
         let number = self.slots.vacant.last().copied().unwrap_or(self.slots.all.len() as u32);
         let id = PluginId { serial: SERIALS.fetch_add(1, Ordering::Relaxed), slot: number };
@@ -70,7 +66,7 @@ impl Runtime {
     pub fn start(&mut self, id: PluginId) -> Result<(), Error> {
         let slot = self.slots.find(id)?;
         if !slot.has_ended() {
-            return Err(refusal(format!("the plugin {} has not ended", slot.plugin.name)));
+            return Err(invalid(format!("the plugin {} has not ended", slot.plugin.name)));
         }
         let plugin = slot.plugin.clone();
         self.reload(id, plugin)

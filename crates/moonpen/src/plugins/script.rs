@@ -10,8 +10,7 @@ use super::log::Line;
 use super::permissions::{EMIT, HEAR, LeaseUses, allows_event, refuse};
 use super::tasks::Kind;
 use super::tenant::Tenant;
-use crate::code::ErrorCode;
-use crate::error::Error;
+use crate::error::{Error, invalid};
 use crate::gate::Needs;
 use crate::{Capability, Context, Function, HostFunction, HostResult, RegistryBuilder, Risk, Variadic};
 
@@ -66,10 +65,6 @@ pub(super) fn register(registry: RegistryBuilder, uses: Arc<LeaseUses>) -> Regis
 
 fn tenant<'a>(cx: &'a mut Context) -> Result<&'a Arc<Tenant>, Error> {
     Ok(&cx.plugin()?.0)
-}
-
-fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorCode::InvalidArgument, message)
 }
 
 fn require(cx: &mut Context, function: &str, capability: &str, event: &str) -> Result<(), Error> {

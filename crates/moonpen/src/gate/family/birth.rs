@@ -7,11 +7,11 @@ use std::time::Duration;
 use moonpen_vm::{Library, Value};
 
 use super::child::Child;
-use super::fields::{Fields, invalid, pairs_of};
+use super::fields::{Fields, pairs_of};
 use super::member::{Family, Member};
 use crate::audit::{Activity, Recorder};
 use crate::convert::FromValue;
-use crate::error::Error;
+use crate::error::{Error, invalid};
 use crate::gate::async_context::AsyncContext;
 use crate::gate::context::Context;
 use crate::gate::function::HostResult;

@@ -5,13 +5,13 @@ use std::sync::atomic::Ordering;
 
 use moonpen_vm::{Engine, HostValue, Request, Value};
 
-use super::fields::{MOST_PAIRS, invalid};
+use super::fields::MOST_PAIRS;
 use super::matchers::Reader;
 use super::member::Member;
 use super::remote::{Remote, UPWARDS, translate};
 use crate::code::ErrorCode;
 use crate::convert::{FromValue, IntoValue, Mismatch};
-use crate::error::Error;
+use crate::error::{Error, invalid};
 use crate::gate::async_context::AsyncContext;
 use crate::gate::environment::Descriptor;
 use crate::gate::function::HostResult;

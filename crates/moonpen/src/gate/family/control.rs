@@ -7,12 +7,12 @@ use moonpen_vm::{Access, Chunk, Engine, HostError, HostValue, Origin, Reply, Req
 
 use super::birth;
 use super::child::Child;
-use super::fields::{Fields, invalid};
+use super::fields::Fields;
 use super::member::Member;
 use crate::call::Call;
 use crate::code::ErrorCode;
 use crate::convert::{Bytes, FromValue, FromValues, IntoValue, IntoValues, TableRef, Variadic};
-use crate::error::Error;
+use crate::error::{Error, invalid};
 use crate::gate::async_context::{AsyncContext, Purpose};
 use crate::gate::context::Context;
 use crate::gate::environment::Descriptor;

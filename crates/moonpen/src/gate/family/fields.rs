@@ -4,19 +4,14 @@ use moonpen_vm::{Access, Request, Value};
 
 use super::remote::DOWNWARDS;
 use crate::call::Call;
-use crate::code::ErrorCode;
 use crate::convert::{FromValue, Mismatch};
-use crate::error::Error;
+use crate::error::{Error, invalid};
 use crate::gate::async_context::AsyncContext;
 use crate::inert::Brief;
 use crate::nearest::nearest;
 
 /// The most pairs that one such table may have.
 pub(super) const MOST_PAIRS: usize = 10_000;
-
-pub(super) fn invalid(message: impl Into<String>) -> Error {
-    Error::new(ErrorCode::InvalidArgument, message)
-}
 
 /// The pair after `key` in a table of the sandbox that waits. Whatever is not plain in it is a handle.
 pub(super) async fn next_pair(

@@ -7,9 +7,9 @@ use futures_core::future::BoxFuture;
 use moonpen_vm::{Handle, Value};
 
 use super::child::Child;
-use super::fields::{Fields, MOST_PAIRS, invalid, next_pair, pairs_of};
+use super::fields::{Fields, MOST_PAIRS, next_pair, pairs_of};
 use crate::convert::Mismatch;
-use crate::error::Error;
+use crate::error::{Error, invalid};
 use crate::gate::async_context::AsyncContext;
 use crate::gate::object::Object;
 use crate::gate::outer::Outer;
