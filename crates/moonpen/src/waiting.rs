@@ -23,15 +23,15 @@ const TURN: Duration = Duration::from_millis(1);
 const LONGEST_SLEEP: Duration = Duration::from_millis(10);
 
 /// Abandons the call if its future is dropped before it has ended.
-struct Owner<'a>(&'a mut Sandbox);
+struct AbandonOnDrop<'a>(&'a mut Sandbox);
 
-impl Owner<'_> {
+impl AbandonOnDrop<'_> {
     fn sandbox(&mut self) -> &mut Sandbox {
         self.0
     }
 }
 
-impl Drop for Owner<'_> {
+impl Drop for AbandonOnDrop<'_> {
     fn drop(&mut self) {
         if self.0.is_running() {
             self.0.abandon();
@@ -63,9 +63,9 @@ impl Sandbox {
     /// Runs the call that was started as a future, which works on any executor and yields to it every millisecond.
     /// Dropping the future abandons the call, and drops the host's work that it waited for.
     pub fn finish_async(&mut self) -> impl Future<Output = Result<Vec<Value>, Error>> + Send {
-        let (mut owner, mut timer) = (Owner(self), None);
+        let (mut guard, mut timer) = (AbandonOnDrop(self), None);
         poll_fn(move |task| {
-            let sandbox = owner.sandbox();
+            let sandbox = guard.sandbox();
             match sandbox.resume_with(task.waker(), Slice::time(TURN))? {
                 Step::Finished(values) => return Poll::Ready(Ok(values)),
                 Step::Paused => task.waker().wake_by_ref(),

@@ -24,13 +24,17 @@ pub(super) fn allows_event(gate: &Gate, capability: &str, event: &str) -> bool {
 
 /// Has the gate refuse, and record, a call for which the capability is not granted in that scope.
 pub(super) fn refuse(
-    cx: &mut Context,
+    context: &mut Context,
     function: &str,
     capability: &str,
     scope: Option<&str>,
 ) -> Result<(), Error> {
-    let line = cx.engine.place();
-    cx.gate().admit(&line, Needs { capability: Some(capability), scope, ..Needs::nothing(function) }, &[])
+    let line = context.engine.place();
+    context.gate().admit(
+        &line,
+        Needs { capability: Some(capability), scope, ..Needs::nothing(function) },
+        &[],
+    )
 }
 
 /// For each lease, the capabilities of the functions that name it. `None` stands for one that needs none.

@@ -46,7 +46,7 @@ pub(super) fn register(registry: RegistryBuilder, uses: Arc<LeaseUses>) -> Regis
         HostFunction::new("task.cancel", cancel)
             .parameters(["id"])
             .description("Cancels a task, and returns whether it was unfinished."),
-        HostFunction::new("lease.acquire", move |cx, name: String| acquire(cx, &name, &uses))
+        HostFunction::new("lease.acquire", move |context, name: String| acquire(context, &name, &uses))
             .parameters(["name"])
             .description("Takes a lease until it is released or taken away, or raises LEASE_CONFLICT."),
         HostFunction::new("lease.release", release)
@@ -63,26 +63,26 @@ pub(super) fn register(registry: RegistryBuilder, uses: Arc<LeaseUses>) -> Regis
     functions.into_iter().fold(registry, |registry, function| registry.function(function.actions(0)))
 }
 
-fn tenant<'a>(cx: &'a mut Context) -> Result<&'a Arc<Tenant>, Error> {
-    Ok(&cx.plugin()?.0)
+fn tenant<'a>(context: &'a mut Context) -> Result<&'a Arc<Tenant>, Error> {
+    Ok(&context.plugin()?.0)
 }
 
-fn require(cx: &mut Context, function: &str, capability: &str, event: &str) -> Result<(), Error> {
+fn require(context: &mut Context, function: &str, capability: &str, event: &str) -> Result<(), Error> {
     check_name("an event", event)?;
-    if allows_event(cx.gate(), capability, event) {
+    if allows_event(context.gate(), capability, event) {
         Ok(())
     } else {
-        refuse(cx, function, capability, Some(event))
+        refuse(context, function, capability, Some(event))
     }
 }
 
-fn on(cx: &mut Context, (event, handler): (String, Function)) -> HostResult<i64> {
-    require(cx, "app.on", HEAR, &event)?;
-    Ok(tenant(cx)?.port().add_handler(&event, handler)? as i64)
+fn on(context: &mut Context, (event, handler): (String, Function)) -> HostResult<i64> {
+    require(context, "app.on", HEAR, &event)?;
+    Ok(tenant(context)?.port().add_handler(&event, handler)? as i64)
 }
 
-fn off(cx: &mut Context, (which, handler): (Value, Option<Function>)) -> HostResult<bool> {
-    let mut port = tenant(cx)?.port();
+fn off(context: &mut Context, (which, handler): (Value, Option<Function>)) -> HostResult<bool> {
+    let mut port = tenant(context)?.port();
     let count = port.handlers.len();
     let was_there = match (&which, which.as_str()) {
         (&Value::Integer(id), _) => port.handlers.remove(id as u64),
@@ -92,24 +92,24 @@ fn off(cx: &mut Context, (which, handler): (Value, Option<Function>)) -> HostRes
         _ => return Err(invalid("app.off needs the id that app.on returned, or the name of an event").into()),
     };
     drop(port);
-    cx.charge(count as u64)?;
+    context.charge(count as u64)?;
     Ok(was_there)
 }
 
-fn emit(cx: &mut Context, (name, payload): (String, Option<Value>)) -> HostResult<bool> {
-    require(cx, "app.emit", EMIT, &name)?;
+fn emit(context: &mut Context, (name, payload): (String, Option<Value>)) -> HostResult<bool> {
+    require(context, "app.emit", EMIT, &name)?;
     if name == LEASE_LOST {
         return Err(invalid(format!("only the runtime can emit '{LEASE_LOST}'")).into());
     }
-    let tenant = tenant(cx)?;
+    let tenant = tenant(context)?;
     let mut port = tenant.port();
     let sender = Some((tenant.id, &*tenant.name));
     let event = Event::new(name, payload.unwrap_or_default(), sender, port.limits.payload)?;
     Ok(port.emit(event)?)
 }
 
-fn log(cx: &mut Context, values: Variadic<Value>) -> HostResult<bool> {
-    Ok(tenant(cx)?.port().log(|| Line::of_values(&values))?)
+fn log(context: &mut Context, values: Variadic<Value>) -> HostResult<bool> {
+    Ok(tenant(context)?.port().log(|| Line::of_values(&values))?)
 }
 
 fn duration(seconds: f64) -> Result<Duration, Error> {
@@ -120,48 +120,48 @@ fn duration(seconds: f64) -> Result<Duration, Error> {
     }
 }
 
-fn add_task(cx: &mut Context, kind: Kind, body: Function) -> HostResult<i64> {
-    Ok(tenant(cx)?.port().add_task(kind, body.into())? as i64)
+fn add_task(context: &mut Context, kind: Kind, body: Function) -> HostResult<i64> {
+    Ok(tenant(context)?.port().add_task(kind, body.into())? as i64)
 }
 
-fn spawn(cx: &mut Context, body: Function) -> HostResult<i64> {
-    add_task(cx, Kind::Spawned, body)
+fn spawn(context: &mut Context, body: Function) -> HostResult<i64> {
+    add_task(context, Kind::Spawned, body)
 }
 
-fn delay(cx: &mut Context, (seconds, body): (f64, Function)) -> HostResult<i64> {
-    add_task(cx, Kind::Delayed(duration(seconds)?), body)
+fn delay(context: &mut Context, (seconds, body): (f64, Function)) -> HostResult<i64> {
+    add_task(context, Kind::Delayed(duration(seconds)?), body)
 }
 
-fn every(cx: &mut Context, (seconds, body): (f64, Function)) -> HostResult<i64> {
-    add_task(cx, Kind::Repeating(duration(seconds)?), body)
+fn every(context: &mut Context, (seconds, body): (f64, Function)) -> HostResult<i64> {
+    add_task(context, Kind::Repeating(duration(seconds)?), body)
 }
 
 /// `tasks.lua` wraps this in a function that then yields.
-fn wait(cx: &mut Context, seconds: Option<f64>) -> HostResult<()> {
-    tenant(cx)?.port().tasks.pause = duration(seconds.unwrap_or_default())?;
+fn wait(context: &mut Context, seconds: Option<f64>) -> HostResult<()> {
+    tenant(context)?.port().tasks.pause = duration(seconds.unwrap_or_default())?;
     Ok(())
 }
 
-fn cancel(cx: &mut Context, id: i64) -> HostResult<bool> {
-    Ok(tenant(cx)?.port().tasks.cancel(id as u64))
+fn cancel(context: &mut Context, id: i64) -> HostResult<bool> {
+    Ok(tenant(context)?.port().tasks.cancel(id as u64))
 }
 
-fn acquire(cx: &mut Context, name: &str, uses: &LeaseUses) -> HostResult<()> {
+fn acquire(context: &mut Context, name: &str, uses: &LeaseUses) -> HostResult<()> {
     // Otherwise a plugin that may do nothing could still keep all others from doing it.
-    if let Some(capability) = uses.missing(cx.gate(), name)? {
-        refuse(cx, "lease.acquire", capability, None)?;
+    if let Some(capability) = uses.missing(context.gate(), name)? {
+        refuse(context, "lease.acquire", capability, None)?;
     }
-    let (line, tenant) = (cx.engine.place(), tenant(cx)?.clone());
+    let (line, tenant) = (context.engine.place(), tenant(context)?.clone());
     let needs = Needs { lease: Some(name), ..Needs::nothing("lease.acquire") };
-    tenant.acquire(name).inspect_err(|error| cx.gate().refuse(&line, needs, error))?;
+    tenant.acquire(name).inspect_err(|error| context.gate().refuse(&line, needs, error))?;
     tenant.port().holdings.keep_lease(name);
     Ok(())
 }
 
-fn release(cx: &mut Context, name: String) -> HostResult<bool> {
-    Ok(tenant(cx)?.let_go(&name)?)
+fn release(context: &mut Context, name: String) -> HostResult<bool> {
+    Ok(tenant(context)?.let_go(&name)?)
 }
 
-fn holds(cx: &mut Context, name: String) -> HostResult<bool> {
-    Ok(tenant(cx)?.port().holdings.has_lease(&name))
+fn holds(context: &mut Context, name: String) -> HostResult<bool> {
+    Ok(tenant(context)?.port().holdings.has_lease(&name))
 }

@@ -57,14 +57,14 @@ impl Runtime {
         let mut timer = idle_time.filter(|time| !time.is_zero()).map(Delay::new);
         let (signals, mut is_due, mut has_yielded) =
             (&self.signals, idle_time == Some(Duration::ZERO), false);
-        poll_fn(|cx| {
-            signals.wake_on_next(cx.waker());
+        poll_fn(|task| {
+            signals.wake_on_next(task.waker());
             is_due = is_due
                 || !signals.is_empty()
-                || timer.as_mut().is_some_and(|timer| Pin::new(timer).poll(cx).is_ready());
+                || timer.as_mut().is_some_and(|timer| Pin::new(timer).poll(task).is_ready());
             match (is_due, mem::replace(&mut has_yielded, true)) {
                 (true, true) => return Poll::Ready(()),
-                (true, false) => cx.waker().wake_by_ref(),
+                (true, false) => task.waker().wake_by_ref(),
                 (false, _) => {}
             }
             Poll::Pending
