@@ -1,7 +1,7 @@
-//! Opening what `run` is given, and getting the user's consent to what it asks for.
+//! Getting the user's consent to what the code that `run` is given asks for.
 
 use std::io::{self, BufRead, IsTerminal, Write};
-use std::path::{self, Path};
+use std::path;
 
 use moonpen::{
     Bundle, CONTRACT, Consent, Error, ErrorCode, Origin, Permission, Provenance, Registry, Request,
@@ -10,11 +10,6 @@ use moonpen::{
 use crate::escape::escape;
 use crate::failure::invalid;
 use crate::trust;
-
-/// A script, a folder, or a pack whose signer is in `trust` or else in the user's store.
-pub fn open(path: &Path, trust: Option<&Path>, most_source_bytes: usize) -> Result<Bundle, Error> {
-    Bundle::open(path, most_source_bytes, || trust::load(trust))
-}
 
 /// Tells that a folder runs unsigned.
 pub fn label(bundle: &Bundle) {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use moonpen::{Bundle, Error, Source};
 
-use crate::consent;
 use crate::failure::invalid;
+use crate::trust;
 
 #[derive(clap::Args)]
 pub struct ScriptOptions {
@@ -30,7 +30,7 @@ impl ScriptOptions {
             (None, Some(path)) if is_plain_folder(path.as_ref()) => {
                 Err(invalid(format!("{} is a directory with no moonpen.toml", path.display())))
             }
-            (None, Some(path)) => consent::open(path.as_ref(), self.trust.as_deref(), most_bytes),
+            (None, Some(path)) => Bundle::open(path, most_bytes, || trust::load(self.trust.as_deref())),
             (None, None) => Err(invalid("no script: give a FILE, - for standard input, or -e CODE")),
         }
     }
