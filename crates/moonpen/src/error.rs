@@ -79,11 +79,6 @@ impl Error {
         self
     }
 
-    /// Names the place in a file at which it arose.
-    pub fn at_line(self, file: &str, line: u32) -> Error {
-        self.at(Some(Location::without_text(file, line)), Vec::new())
-    }
-
     pub(crate) fn at(mut self, location: Option<Location>, traceback: Vec<String>) -> Error {
         (self.0.location, self.0.traceback) = (location, traceback);
         self

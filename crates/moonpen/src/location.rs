@@ -54,10 +54,6 @@ impl Location {
         Location { file: file_of(name), line, text: Text::Plain(text), span: Some(span) }
     }
 
-    pub fn without_text(file: &str, line: u32) -> Location {
-        Location { file: file.into(), line, text: Text::Plain(Arc::default()), span: None }
-    }
-
     /// One that is known only by name. Its text is fetched when it is first asked for.
     pub fn recalled(file: String, line: u32, fetch: impl FnOnce() -> Vec<u8> + Send + 'static) -> Location {
         Location { file, line, text: Text::Recalled(Arc::new(LazyLock::new(Box::new(fetch)))), span: None }

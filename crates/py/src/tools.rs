@@ -17,7 +17,7 @@ use crate::tool::host_function;
 
 /// The counterpart of `moonpen.Capability`.
 #[derive(FromPyObject)]
-pub struct Declared {
+struct Declared {
     name: String,
     description: String,
     risk: String,
