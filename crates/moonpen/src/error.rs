@@ -18,6 +18,12 @@ type Adviser = Box<dyn FnOnce(Option<&Location>) -> Option<String> + Send>;
 /// Why a call failed, or a script could not be read or compiled.
 ///
 /// Its texts may come from a script. Displaying it escapes their control characters; the accessors do not.
+///
+/// ```
+/// let error = moonpen::Sandbox::new().run("return math.flor(1.5)").unwrap_err();
+/// assert_eq!((error.code(), error.line()), (moonpen::ErrorCode::RuntimeError, Some(1)));
+/// assert_eq!(error.help(), Some("did you mean `math.floor`?"));
+/// ```
 pub struct Error(Box<Details>);
 
 struct Details {

@@ -69,6 +69,15 @@ pub(crate) fn size(bytes: usize) -> String {
 }
 
 /// How long to run before pausing. A slice always gets some work done, however short it is.
+///
+/// ```
+/// use moonpen::{Program, Sandbox, Slice, Step};
+///
+/// let mut sandbox = Sandbox::new();
+/// sandbox.start(&Program::compile("spin.lua", "while true do end")?, &[]);
+/// assert_eq!(sandbox.resume(Slice::fuel(1000))?, Step::Paused);
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Slice(pub(crate) moonpen_vm::Slice);
 
@@ -88,6 +97,13 @@ impl Slice {
 }
 
 /// What the current or last call has used.
+///
+/// ```
+/// let mut sandbox = moonpen::Sandbox::new();
+/// sandbox.run("for i = 1, 1000 do end")?;
+/// assert!(sandbox.usage().fuel >= 1000);
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Usage {

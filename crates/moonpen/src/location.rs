@@ -34,6 +34,12 @@ pub(crate) struct Location {
 }
 
 /// The line of source at which an error arose. It is a script's text: escape it before it reaches a terminal.
+///
+/// ```
+/// let error = moonpen::Program::compile("a.lua", "x = 1\ny = = 2").unwrap_err();
+/// let line = error.source_line().unwrap();
+/// assert_eq!((line.number, &*line.text, line.span), (2, "y = = 2", 4..5));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SourceLine {

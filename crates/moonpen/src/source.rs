@@ -16,6 +16,12 @@ use crate::location::file_of;
 ///
 /// The name is a file's name, or else `=` and a label. A byte order mark and a `#!` line are skipped; the text need
 /// not be UTF-8.
+///
+/// ```
+/// let source = moonpen::Source::new("answer.lua", "#!/usr/bin/env lua\nreturn 42")?;
+/// assert_eq!(moonpen::Sandbox::new().perform::<i64>(moonpen::Call::source(source))?, 42);
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Source {
     pub(crate) name: Vec<u8>,

@@ -9,6 +9,15 @@ use super::record::Record;
 type Sink = dyn FnMut(&Record) -> io::Result<()> + Send;
 
 /// What a sandbox records of its dealings with the host. Denials are recorded whatever this says.
+///
+/// ```
+/// let activity = moonpen::Activity::new().with_values().sink(|record| {
+///     println!("{record}");
+///     Ok(())
+/// });
+/// moonpen::Sandbox::builder().activity(activity).build().run("return capabilities.list()")?;
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Activity {

@@ -36,6 +36,14 @@ pub enum RecordKind {
 ///
 /// It displays as one line of text, and [`Record::to_json`] gives one line of JSON. Nothing that a script chooses can
 /// break either line or act on a terminal. The fields themselves are not escaped.
+///
+/// ```
+/// let mut sandbox = moonpen::Sandbox::new();
+/// sandbox.run("pcall(os.execute, 'ls')")?;
+/// let record = &sandbox.take_activity()[0];
+/// assert_eq!((record.event, record.name.as_deref()), (moonpen::RecordKind::Denial, Some("os.execute")));
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Record {

@@ -21,6 +21,16 @@ type Projection = Arc<dyn Fn(&mut dyn Any) -> Option<&mut dyn Any> + Send + Sync
 type Scale = Arc<dyn Fn(&dyn Any) -> usize + Send + Sync>;
 
 /// An operator that a [`Class`] can give its objects.
+///
+/// ```
+/// use moonpen::{Class, Cloned, Operator, Sandbox};
+///
+/// let queues = Class::<u32>::new("Queue").operator(Operator::Length, |_, Cloned::<u32>(length)| Ok(length));
+/// let mut sandbox = Sandbox::new();
+/// sandbox.set_global("queue", queues.instance(3))?;
+/// assert_eq!(sandbox.eval::<u32>("return #queue")?, 3);
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each is named for its metamethod")]
 pub enum Operator {

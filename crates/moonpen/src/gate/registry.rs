@@ -57,7 +57,7 @@ static BUILT_IN: LazyLock<Contents> = LazyLock::new(|| Contents {
 #[derive(Clone, Default)]
 pub struct Registry(Option<Arc<Contents>>);
 
-/// Gathers what a [`Registry`] has.
+/// Gathers what a [`Registry`] has. Get one from [`Registry::builder`].
 #[must_use]
 pub struct RegistryBuilder(Contents);
 

@@ -1,6 +1,12 @@
 //! What is known of a host's functions and classes without running them.
 
 /// Describes a [`HostFunction`](crate::HostFunction). Types are written as LuaLS writes them.
+///
+/// ```
+/// let double = moonpen::HostFunction::new("double", |_, n: i64| Ok(2 * n)).parameters(["n"]);
+/// let parameter = &double.signature().parameters[0];
+/// assert_eq!((&*parameter.name, &*parameter.type_name), ("n", "integer"));
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Signature {

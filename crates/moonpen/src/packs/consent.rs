@@ -13,6 +13,16 @@ use crate::error::Error;
 use crate::provenance::{Provenance, PublicKey, Request};
 
 /// A file that remembers what a user has allowed each signed pack, so that only a change is asked about.
+///
+/// ```
+/// use moonpen::{Bundle, Consent, ConsentStore, Source};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// let answers = ConsentStore::at(folder.path().join("consent.json"));
+/// let script = Bundle::script(Source::new("answer.lua", "return 42")?)?;
+/// assert_eq!(answers.recall(script.provenance())?, Consent::Unsigned);
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct ConsentStore {
     path: PathBuf,

@@ -14,6 +14,16 @@ use crate::error::Error;
 use crate::provenance::PublicKey;
 
 /// The Ed25519 key that an author signs packs with. Debugging shows only its public half.
+///
+/// ```
+/// use moonpen::SecretKey;
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// let key = SecretKey::generate()?;
+/// key.save(folder.path().join("author"))?;
+/// assert_eq!(SecretKey::open(folder.path().join("author.key"))?.public_key(), key.public_key());
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 pub struct SecretKey(SigningKey);
 
 impl SecretKey {

@@ -25,6 +25,19 @@ const HOW_TO_TRUST: &str =
     "if you trust its author, give their .pub file to `moonpen trust add` or `--trust`";
 
 /// A pack that is whole and validly signed, by anyone. It can be shown; only [`Bundle::pack`] gives one that runs.
+///
+/// ```
+/// use moonpen::{Bundle, Pack, SecretKey};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let manifest = "name = 'greeter'\nversion = '1.0.0'\nauthor = 'Example Org'\ncontract = '1'";
+/// # std::fs::write(folder.path().join("moonpen.toml"), manifest).unwrap();
+/// # std::fs::write(folder.path().join("main.lua"), "print 'hello'").unwrap();
+/// let key = SecretKey::generate()?;
+/// let bytes = Pack::build(&Bundle::folder(folder.path())?, &key)?;
+/// assert_eq!(Pack::inspect("greeter.mpack", &bytes)?.provenance().signer, Some(key.public_key()));
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Pack(Bundle);
 

@@ -12,6 +12,15 @@ use crate::provenance::PublicKey;
 /// The keys whose packs may run, and those that were revoked. The default trusts none.
 ///
 /// Its file has a line for each key, so one `.pub` file, or several joined, is a trust store too.
+///
+/// ```
+/// let key = moonpen::SecretKey::generate()?.public_key();
+/// let mut trust = moonpen::TrustStore::default();
+/// trust.add(key, "author")?;
+/// trust.revoke(key);
+/// assert!(trust.add(key, "author").is_err());
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct TrustStore {
     keys: Vec<ListedKey>,

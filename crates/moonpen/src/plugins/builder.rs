@@ -15,6 +15,12 @@ use crate::error::Error;
 use crate::{Builder, Redactor, Registry, Storage};
 
 /// Chooses what all plugins of a runtime have. Get one from [`Runtime::builder`].
+///
+/// ```
+/// let mut runtime = moonpen::plugins::Runtime::builder().manual_clock().build()?;
+/// runtime.advance(std::time::Duration::from_secs(1));
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Default)]
 #[must_use]
 pub struct RuntimeBuilder {

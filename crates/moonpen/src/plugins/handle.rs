@@ -15,6 +15,10 @@ use crate::{Context, HostResult};
 /// The plugin that has called a host function. Get it from [`Context::plugin`]; a clone may go to any thread.
 ///
 /// After a reload, it still stands for the version that made the call.
+///
+/// ```
+/// let whoami = moonpen::HostFunction::new("whoami", |context, ()| Ok(context.plugin()?.name().to_owned()));
+/// ```
 #[derive(Clone)]
 pub struct PluginHandle(pub(super) Arc<Tenant>);
 

@@ -26,6 +26,16 @@ use crate::{HostResult, IntoValues, PendingCall, Registry};
 /// Runs plugins, each in a sandbox of its own, within the time that the host gives to [`Runtime::tick`].
 ///
 /// No script runs outside a tick. It is `Send`, and dropping it stops all its plugins, newest first.
+///
+/// ```
+/// use moonpen::plugins::{Plugin, Runtime, State};
+///
+/// let mut runtime = Runtime::new();
+/// let id = runtime.load(Plugin::script("greeter", "print 'hello'")?)?;
+/// runtime.tick(moonpen::Slice::fuel(100_000));
+/// assert_eq!(runtime.status(id).unwrap().state, State::Running);
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 pub struct Runtime {
     pub(super) assembly: Assembly,
     pub(super) clock: Clock,

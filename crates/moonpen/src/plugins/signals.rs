@@ -90,6 +90,13 @@ impl Wake for Bell {
 
 /// Emits the host's events from where the runtime is out of reach: another thread, or a host function. Get one from
 /// [`Runtime::emitter`](super::Runtime::emitter).
+///
+/// ```
+/// let runtime = moonpen::plugins::Runtime::new();
+/// let emitter = runtime.emitter();
+/// std::thread::spawn(move || emitter.emit("download.done", 200)).join().unwrap()?;
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Emitter(pub(super) Weak<Signals>);
 

@@ -26,6 +26,13 @@ const MOST_REQUESTS: usize = 256;
 /// What code says of itself, in `moonpen.toml` or in a script's header. Its texts hold no control characters.
 ///
 /// A folder or a pack always has a name, a version, an author, a contract and an entry.
+///
+/// ```
+/// let text = "--[[ moonpen\n name = 'greeter'\n capabilities = ['env=LANG']\n]]";
+/// let bundle = moonpen::Bundle::script(moonpen::Source::new("greeter.lua", text)?)?;
+/// assert_eq!(bundle.manifest().unwrap().capabilities[0].to_string(), "env=LANG");
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone, Serialize)]
 #[non_exhaustive]
 pub struct Manifest {

@@ -9,6 +9,14 @@ use super::request::Request;
 use crate::{Registry, Risk};
 
 /// A request, with what the host's registry says of its capability. It is displayed as one line, without its origin.
+///
+/// ```
+/// let text = "--[[ moonpen\n name = 'greeter'\n capabilities = ['env=LANG']\n]]";
+/// let bundle = moonpen::Bundle::script(moonpen::Source::new("greeter.lua", text)?)?;
+/// let permissions = bundle.provenance().permissions(&moonpen::Registry::default());
+/// assert_eq!(permissions[0].to_string(), "env=LANG: Read an environment variable (medium risk)");
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Permission {

@@ -11,6 +11,12 @@ use crate::hash::Hash;
 use crate::inert::Inert;
 
 /// What a piece of code is, who stands behind it, and what it asks for. It is displayed as one line for a person.
+///
+/// ```
+/// let bundle = moonpen::Bundle::script(moonpen::Source::new("answer.lua", "return 42")?)?;
+/// assert_eq!(bundle.provenance().to_string(), "answer.lua (unsigned script)");
+/// # Ok::<(), moonpen::Error>(())
+/// ```
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Provenance {

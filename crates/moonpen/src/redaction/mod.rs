@@ -35,7 +35,7 @@ type Spans = Vec<Range<usize>>;
 ///
 /// ```
 /// let redactor = moonpen::Redactor::new().secret("blue heron").private_field("chat");
-/// assert_eq!(redactor.redact("blue heron, of ada@example.org"), "[redacted], of [redacted]");
+/// assert_eq!(redactor.redact("blue heron, of user@example.org"), "[redacted], of [redacted]");
 /// assert_eq!(redactor.redact(r#"{"chat": "hi", "hp": 3}"#), r#"{"chat": "[redacted]", "hp": 3}"#);
 /// ```
 #[derive(Clone, Default)]

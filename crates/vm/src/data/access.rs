@@ -1,4 +1,4 @@
-//! What a script can do to something of the host's.
+//! What a script can do to something of the host's, and how the values of that pass.
 
 macro_rules! accesses {
     ($($(#[$doc:meta])* $name:ident = $metamethod:literal,)+) => {

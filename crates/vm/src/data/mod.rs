@@ -1,4 +1,4 @@
-//! Values as the host holds them. Nothing here refers to a heap.
+//! Values as the host holds them. They are copies, or handles that only their own engine can resolve.
 
 mod access;
 mod handle;

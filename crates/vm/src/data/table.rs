@@ -9,6 +9,12 @@ use super::Value;
 ///
 /// Cloning it is cheap. Comparing, printing and dropping it use no recursion, so it may be of any depth. Two tables
 /// are equal if they have equal items and equal entries in the same order.
+///
+/// ```
+/// # use moonpen_vm as moonpen;
+/// let order = moonpen::Table::array(["tea", "milk"]).with("total", 5);
+/// assert_eq!(order.to_string(), r#"{"tea", "milk", total = 5}"#);
+/// ```
 #[derive(Clone, Default)]
 pub struct Table(Arc<Contents>);
 

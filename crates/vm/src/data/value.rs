@@ -5,6 +5,14 @@ use super::{Handle, HostValue, Table};
 /// A Lua value, copied out of a sandbox or to be copied into one.
 ///
 /// It displays as `print` shows it, except that a table shows its contents. An integer never equals a float.
+///
+/// ```
+/// # use moonpen_vm as moonpen;
+/// use moonpen::Value;
+///
+/// assert_eq!(Value::from("tea").as_str(), Some("tea"));
+/// assert_ne!(Value::from(1), Value::from(1.0));
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Value {

@@ -17,6 +17,13 @@ const MINIMAL: &[&str] = &[
 /// The standard functions and values that a sandbox starts with. String methods follow it too.
 ///
 /// A name is that of a global (`print`), of a member (`string.rep`), or of a whole table (`string`).
+///
+/// ```
+/// # use moonpen_vm as moonpen;
+/// let library = moonpen::Library::minimal().with("os.time")?.without("print")?;
+/// assert!(library.names().any(|name| name == "os.time"));
+/// # Ok::<(), moonpen::UnknownName>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Library {
     /// A bit for each of [`MEMBERS`].
