@@ -96,6 +96,11 @@ fn main() -> anyhow::Result<()> {
             let grants = ["sandbox", "fs.read=files", "fs.write=files", "storage=data.db"];
             builder = grants.into_iter().try_fold(builder, Builder::grant)?;
         }
-        Ok(Moonpen { sandbox: builder.build(), slice: Slice::WHOLE, has_waited: false, cancelled_at: Arc::default() })
+        Ok(Moonpen {
+            sandbox: builder.build(),
+            slice: Slice::WHOLE,
+            has_waited: false,
+            cancelled_at: Arc::default(),
+        })
     })
 }

@@ -12,9 +12,6 @@ const WIDEST: usize = 200;
 /// The most bytes of a file's name that are given. Scripts choose the names of what they `load`.
 const LONGEST_NAME: usize = 4096;
 
-/// The largest source that is fetched or compiled again to describe an error.
-pub(crate) const MOST_RECALLED: usize = 1 << 20;
-
 type Fetch = Box<dyn FnOnce() -> Vec<u8> + Send>;
 
 #[derive(Clone)]
@@ -61,6 +58,7 @@ impl Location {
     }
 
     /// One that is known only by name. Its text is fetched when it is first asked for.
+    #[cfg_attr(not(feature = "plugins"), expect(dead_code, reason = "only tasks' errors are known so"))]
     pub fn recalled(file: String, line: u32, fetch: impl FnOnce() -> Vec<u8> + Send + 'static) -> Location {
         Location { file, line, text: Text::Recalled(Arc::new(LazyLock::new(Box::new(fetch)))), span: None }
     }

@@ -7,11 +7,14 @@ use moonpen_vm::{Lookup, Value};
 
 use super::tasks::Move;
 use crate::error::Error;
-use crate::location::{Location, MOST_RECALLED, file_of};
+use crate::location::{Location, file_of};
 use crate::modules::Modules;
 use crate::{Bytes, Call, Context, Function, HostFunction, Program, Sandbox, Source};
 
 const LABEL: &str = "[tasks]";
+
+/// The largest source that is fetched or compiled again to describe an error.
+const MOST_RECALLED: usize = 1 << 20;
 
 /// In the order in which the script takes them.
 const USED: [&str; 9] = [
