@@ -96,7 +96,7 @@ fn member(py: Python, name: &str, description: Arc<Description>, how: Use) -> Ho
                 Use::Get => imported!(py, "builtins", "getattr")?,
                 Use::Set => imported!(py, "builtins", "setattr")?,
             };
-            arguments.positional.insert_many(0, [object.clone(), key.clone().into_any()]);
+            arguments.positional.splice(..0, [object.clone(), key.clone().into_any()]);
             Ok(function.clone())
         })
     })

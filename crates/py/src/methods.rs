@@ -121,7 +121,7 @@ impl Sandbox {
 
     /// Takes what scripts have printed. Bytes that are not UTF-8 become U+FFFD.
     fn take_output(&self) -> PyResult<String> {
-        Ok(String::from_utf8_lossy(&self.take_output_bytes()?).into_owned())
+        Ok(String::from_utf8_lossy_owned(self.take_output_bytes()?))
     }
 
     /// Takes what scripts have printed, as it is.

@@ -24,7 +24,7 @@ use crate::tool::Link;
 /// Source up to this size compiles in well under a millisecond.
 const SHORT_SOURCE: usize = 4096;
 
-pub type Arguments = SmallVec<[Value; 4]>;
+pub type Arguments = SmallVec<Value, 4>;
 
 /// A Lua state that reaches only what it was given, and never outlasts its limits.
 ///

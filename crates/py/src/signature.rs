@@ -50,7 +50,7 @@ impl Parameter {
 
 #[derive(Default)]
 pub struct Arguments<'py> {
-    pub positional: SmallVec<[Bound<'py, PyAny>; 4]>,
+    pub positional: SmallVec<Bound<'py, PyAny>, 4>,
     pub keywords: Option<Bound<'py, PyDict>>,
 }
 

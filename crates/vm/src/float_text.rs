@@ -6,6 +6,7 @@
 //! A NaN is shown without its sign, since which sign an operation gives it depends on the processor.
 
 use std::cmp::Ordering;
+use std::fmt::NumBuffer;
 use std::io::Write;
 
 /// The fuel for digits that were found the quick way.
@@ -126,8 +127,8 @@ fn push_zeros(out: &mut Vec<u8>, count: usize) {
 }
 
 fn push_integer(out: &mut Vec<u8>, integer: u64, least_digits: usize) {
-    let mut buffer = itoa::Buffer::new();
-    let digits = buffer.format(integer).as_bytes();
+    let mut buffer = NumBuffer::new();
+    let digits = integer.format_into(&mut buffer).as_bytes();
     push_zeros(out, least_digits.saturating_sub(digits.len()));
     out.extend_from_slice(digits);
 }

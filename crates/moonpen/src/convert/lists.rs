@@ -51,7 +51,7 @@ impl Sink for Vec<Value> {
     }
 }
 
-impl Sink for SmallVec<[Value; 4]> {
+impl Sink for SmallVec<Value, 4> {
     #[inline]
     fn put(&mut self, value: Value) {
         self.push(value);

@@ -320,6 +320,6 @@ fn arrive(engine: &mut Engine, arrival: Arrival) -> Result<(), Error> {
             engine.clear();
             Ok(())
         }
-        _ => engine.can_nest().then_some(()).ok_or_else(too_deep),
+        _ => engine.can_nest().ok_or_else(too_deep),
     }
 }

@@ -36,7 +36,7 @@ static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
 
 static ARGUMENTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
     let note_traceback = HostFunction::new("task.failed", |context: &mut Context, traceback: Bytes| {
-        let text = String::from_utf8_lossy(&traceback.0).into_owned();
+        let text = String::from_utf8_lossy_owned(traceback.0);
         let modules = context.gate().recipe.modules.clone().unwrap_or_default();
         let mut port = context.plugin()?.0.port();
         port.traceback = Some(TaskTraceback { text, entry: port.entry.clone(), modules });

@@ -21,7 +21,7 @@ impl Sandbox {
         function: &Function,
         arguments: impl IntoValues,
     ) -> Result<R, Error> {
-        let mut values = SmallVec::<[Value; 4]>::new();
+        let mut values = SmallVec::<Value, 4>::new();
         arguments.into_values(&mut values)?;
         match self.try_briefly(function, &values, R::KEEP)? {
             Brief::Returned | Brief::ReturnedTimed => {

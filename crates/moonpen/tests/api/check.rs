@@ -1,5 +1,6 @@
 //! Checking scripts without running them.
 
+use std::assert_matches;
 use std::fs;
 use std::path::Path;
 
@@ -224,7 +225,7 @@ fn installed_libraries_have_no_unknown_names() {
     let files = ["pl", "luassert", "say"].iter().flat_map(|name| fs::read_dir(modules.join(name))).flatten();
     for path in files.map(|file| file.unwrap().path()).filter(|path| path.is_file()) {
         for finding in checker.check(&Source::open(&path, 1 << 20).unwrap()).findings {
-            assert!(matches!(finding.kind, UndeclaredCapability | Unavailable), "{finding}");
+            assert_matches!(finding.kind, UndeclaredCapability | Unavailable, "{finding}");
             assert_eq!(finding.severity, Severity::Warning);
         }
     }

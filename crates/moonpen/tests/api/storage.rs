@@ -210,7 +210,7 @@ fn what_was_acknowledged_survives_a_kill() {
     let text_of = |number: u32| format!("<{number}>").repeat(300);
     if let Some(path) = env::var_os(WRITER_FILE) {
         let storage = Storage::open(path).unwrap();
-        for number in block_on(storage.keys(&signed())).unwrap().len() as u32.. {
+        for number in block_on(storage.keys(&signed())).unwrap().len() as u32..=u32::MAX {
             block_on(storage.set(&signed(), number.to_be_bytes(), text_of(number))).unwrap();
             eprintln!("{number}");
         }

@@ -1,5 +1,6 @@
 //! Strings. Short ones are interned when they are made; long ones only when they are first used as a table key.
 
+use std::fmt::NumBuffer;
 use std::ops::Range;
 
 use moonpen_compiler::SHORT_STRING;
@@ -143,8 +144,8 @@ impl Heap {
                 *rest = *self.space.get(string.start()..)?.first_chunk()?;
                 string.len(&self.space)
             } else {
-                let mut buffer = itoa::Buffer::new();
-                let digits = buffer.format(part.as_integer()?).as_bytes();
+                let mut buffer = NumBuffer::new();
+                let digits = part.as_integer()?.format_into(&mut buffer).as_bytes();
                 rest[..digits.len()].copy_from_slice(digits);
                 digits.len()
             };

@@ -73,8 +73,8 @@ impl Machine {
         let (mut base, top) = (slot + 1, self.thread.top);
         if let Some(parameters) = closure.fixed_arity(&self.heap) {
             self.reserve_frame(base)?;
-            for missing in top..base + usize::from(parameters) {
-                self.thread.stack[missing] = Value::NIL;
+            if let Some(missing) = self.thread.stack.get_mut(top..base + usize::from(parameters)) {
+                missing.fill(Value::NIL);
             }
         } else {
             let parameters = usize::from(closure.code(&self.heap).outline(&self.heap).parameters);

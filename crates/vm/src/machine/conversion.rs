@@ -1,5 +1,6 @@
 //! Conversions between strings, numbers and other values.
 
+use std::fmt::NumBuffer;
 use std::io::Write;
 use std::ops::Range;
 
@@ -31,7 +32,7 @@ pub fn plain_text(heap: &mut Heap, meter: &mut Meter, value: Value) -> Option<St
         Tag::TRUE => Some(known!("true")),
         _ => value.as_integer().map(|integer| {
             meter.charge(6);
-            heap.string(itoa::Buffer::new().format(integer).as_bytes())
+            heap.string(integer.format_into(&mut NumBuffer::new()).as_bytes())
         }),
     }
 }

@@ -1,5 +1,7 @@
 //! The calls in progress, as error messages, tracebacks and `debug.getinfo` describe them.
 
+use std::fmt::NumBuffer;
+
 use moonpen_compiler::{Function, Op, Program};
 
 use super::linker::Loaded;
@@ -207,7 +209,8 @@ impl Machine {
             (true, _) => Vec::new(),
             _ => {
                 let line = self.function_of(code).lines[instruction];
-                [&loaded.label()[..], b":", itoa::Buffer::new().format(line).as_bytes(), b": "].concat()
+                [&loaded.label()[..], b":", line.format_into(&mut NumBuffer::new()).as_bytes(), b": "]
+                    .concat()
             }
         }
     }

@@ -3,6 +3,7 @@
 //! Large parts of existing strings are noted and not copied, so every `push` is quick. The copying is done by
 //! [`Machine::finish_text`], in pieces.
 
+use std::fmt::NumBuffer;
 use std::ops::Range;
 
 use moonpen_compiler::Number;
@@ -90,7 +91,7 @@ impl Text {
     pub fn push_number(&mut self, number: Number) -> usize {
         match number {
             Number::Integer(integer) => {
-                self.push(itoa::Buffer::new().format(integer).as_bytes());
+                self.push(integer.format_into(&mut NumBuffer::new()).as_bytes());
                 2
             }
             Number::Float(float) => push_float(&mut self.bytes, float),

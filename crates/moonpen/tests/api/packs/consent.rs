@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::fs;
 
 use moonpen::{Consent, ConsentStore, Provenance};
@@ -32,7 +33,7 @@ fn an_answer_holds_until_an_update_asks_for_more_changes_signer_or_goes_back() {
     assert_eq!(store.recall(&other).unwrap(), Consent::SignerChanged(author.key.public_key()));
 
     assert_eq!(recall("1.11.0", ""), given);
-    assert!(matches!(recall("1.12.0", "'env=A'"), Consent::AsksForMore(_)));
+    assert_matches!(recall("1.12.0", "'env=A'"), Consent::AsksForMore(_));
     assert!(store.forget("greeter").unwrap());
     assert_eq!(recall("1.11.0", ""), Consent::NotAsked);
 }

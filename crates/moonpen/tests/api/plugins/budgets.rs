@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::time::Duration;
 
 use moonpen::plugins::{Excess, Plugin, PluginLimits, Rate, State};
@@ -41,7 +42,7 @@ fn each_budget_stops_by_its_name_and_cannot_be_caught() {
 fn the_defaults_stop_a_spinner() {
     let mut stage = Stage::new();
     let id = stage.start(Plugin::script("p", "while true do end").unwrap());
-    assert!(matches!(stage.failure(id).budget(), Some(Budget::Fuel | Budget::Time)));
+    assert_matches!(stage.failure(id).budget(), Some(Budget::Fuel | Budget::Time));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Host functions that take time, and the runtime as a future.
 
+use std::assert_matches;
 use std::pin::pin;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -27,11 +28,11 @@ fn the_host_answers_a_deferred_call_when_it_likes() {
     let id = stage.script("p", "app.on('e', function(word) note(ask(word)) end)");
     stage.emit("e", "one").unwrap();
     stage.emit("e", "two").unwrap();
-    assert!(matches!(stage.settle()[..], [Notice::Called(own)] if own == id));
+    assert_matches!(stage.settle()[..], [Notice::Called(own)] if own == id);
     assert_eq!((stage.settle().len(), stage.idle_time()), (0, None));
     assert_eq!(stage.pending_call(id).unwrap().arguments, ["one".into()]);
     stage.answer(id, Ok("1")).unwrap();
-    assert!(matches!(stage.settle()[..], [Notice::Called(_)]));
+    assert_matches!(stage.settle()[..], [Notice::Called(_)]);
     assert_eq!(stage.journal.take(), ["1"]);
     stage.stop(id).unwrap();
     assert_eq!(stage.answer(id, Ok("2")).unwrap_err().code(), ErrorCode::InvalidArgument);
@@ -105,5 +106,5 @@ fn the_future_sleeps_for_timers_on_the_real_clock_and_moves_between_threads() {
             }
         }
     };
-    assert!(matches!(thread::spawn(move || pollster::block_on(driver)).join().unwrap(), Notice::Exited(_)));
+    assert_matches!(thread::spawn(move || pollster::block_on(driver)).join().unwrap(), Notice::Exited(_));
 }

@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use moonpen::plugins::{Notice, PluginLimits, State};
 use moonpen::{ErrorCode, Slice, Value};
 
@@ -8,7 +10,7 @@ fn a_plugin_starts_stops_and_starts_afresh() {
     let mut stage = Stage::new();
     let id = stage.load(plugin("p", "n = (n or 0) + 1 app.on('e', function() note(n) end)")).unwrap();
     assert_eq!(stage.of(id).state, State::Starting);
-    assert!(matches!(stage.settle()[..], [Notice::Started(own)] if own == id));
+    assert_matches!(stage.settle()[..], [Notice::Started(own)] if own == id);
     assert_eq!((stage.of(id).state, stage.find("p")), (State::Running, Some(id)));
     assert_eq!(stage.runtime.start(id).unwrap_err().code(), ErrorCode::InvalidArgument);
 
@@ -55,7 +57,7 @@ fn a_plugin_that_fails_to_start_has_emitted_nothing() {
     let mut stage = Stage::new();
     stage.script("hearer", "app.on('e', note)");
     let id = stage.load(plugin("p", "app.emit('e')\nerror('no')")).unwrap();
-    assert!(matches!(&stage.settle()[..], [Notice::Failed(_, error)] if error.line() == Some(2)));
+    assert_matches!(&stage.settle()[..], [Notice::Failed(_, error)] if error.line() == Some(2));
     assert_eq!(stage.notes(), NOTHING);
     assert_eq!((stage.of(id).state, stage.of(id).usage.events_dropped), (State::Failed, 1));
 }
@@ -85,7 +87,7 @@ fn a_reload_that_fails_keeps_the_old_version() {
         let limits = PluginLimits { fuel: Some(100_000), ..limits() };
         stage.reload(id, plugin("p", &script).limits(limits)).unwrap();
         assert!(stage.of(id).is_reloading);
-        assert!(matches!(stage.settle()[..], [Notice::ReloadFailed(..)]), "{ending}");
+        assert_matches!(stage.settle()[..], [Notice::ReloadFailed(..)], "{ending}");
         assert_eq!(stage.notes_of("e"), ["released new".into(), format!("old {}", index + 1)]);
         assert_eq!(stage.of(id).state, State::Running);
     }

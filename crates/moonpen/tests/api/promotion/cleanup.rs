@@ -1,5 +1,6 @@
 //! The release of resources after a forced end.
 
+use std::assert_matches;
 use std::sync::{Arc, Mutex};
 
 use moonpen::plugins::{Notice, PluginHandle, PluginId, PluginLimits, Resource, State};
@@ -53,7 +54,7 @@ fn however_a_script_ends_itself_all_is_released_once_newest_first() {
         let mut stage = Stage::new();
         let id = hoarder(&mut stage, "middle");
         stage.emit("run", ending).unwrap();
-        assert!(matches!(stage.settle()[..], [Notice::Failed(..) | Notice::Exited(_)]), "{ending}");
+        assert_matches!(stage.settle()[..], [Notice::Failed(..) | Notice::Exited(_)], "{ending}");
         assert_released(&mut stage, id, &[], "middle");
     }
 }
@@ -154,7 +155,7 @@ fn hold(stage: &Stage, handle: &PluginHandle, works: bool) -> Result<Resource, m
     let journal = stage.journal.clone();
     handle.hold("a sound", move || {
         journal.add("released a sound");
-        works.then_some(()).ok_or("it plays on".into())
+        works.ok_or("it plays on".into())
     })
 }
 

@@ -1,5 +1,7 @@
 //! `json.encode`. The open tables are on the stack, outermost first.
 
+use std::fmt::NumBuffer;
+
 use super::obstacle::{Obstacle, explain};
 use super::strings::{LONGEST_RUN, push_escaped};
 use super::{MAX_DEPTH, Setback, is_json_array, json_null};
@@ -265,7 +267,7 @@ impl Writer<'_> {
         if let Some(string) = value.as_string() {
             return self.string(string.bytes(self.space));
         } else if let Some(integer) = value.as_integer() {
-            self.out.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes());
+            self.out.extend_from_slice(integer.format_into(&mut NumBuffer::new()).as_bytes());
             self.fuel += 2;
         } else if let Some(float) = value.as_float().filter(|float| float.is_finite()) {
             self.out.extend_from_slice(zmij::Buffer::new().format_finite(float).as_bytes());

@@ -1,5 +1,6 @@
 //! One conversion of `string.format`: reading its modifiers, and laying out a value by them.
 
+use std::fmt::NumBuffer;
 use std::io::Write;
 
 use crate::float_text::{Notation, is_negative, push_magnitude};
@@ -118,11 +119,11 @@ impl Specification {
 
     #[inline]
     pub fn push_integer(&self, out: &mut Vec<u8>, integer: i64) {
-        let (start, mut decimal, mut other) = (out.len(), itoa::Buffer::new(), [0; 22]);
+        let (start, mut decimal, mut other) = (out.len(), NumBuffer::new(), [0; 22]);
         let digits = match self.conversion {
             _ if integer == 0 && self.precision == Some(0) => &[],
-            b'd' | b'i' => decimal.format(integer.unsigned_abs()).as_bytes(),
-            b'u' => decimal.format(integer as u64).as_bytes(),
+            b'd' | b'i' => integer.unsigned_abs().format_into(&mut decimal).as_bytes(),
+            b'u' => (integer as u64).format_into(&mut decimal).as_bytes(),
             b'o' => in_power_of_two(integer as u64, 3, &mut other),
             _ => in_power_of_two(integer as u64, 4, &mut other),
         };
