@@ -25,7 +25,7 @@ pub use ending::{Ending, Raised, Traceback};
 pub use heap::MAX_MEMORY;
 pub use host::{Host, Lookup, Stream};
 pub use library::{Library, MAX_DEPTH, Operation, UnknownName};
-pub use machine::{Engine, Gateway, Plain, Reply, Taker};
+pub use machine::{Engine, Gatekeeper, Gateway, InPlace, Plain, Reply, Taker};
 pub use meter::{Budget, Budgets, Reading, Slice, Stop};
 pub use request::{Chunk, Global, Request, Target};
 pub use system::{

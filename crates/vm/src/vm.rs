@@ -14,7 +14,7 @@ pub use running::Progress;
 use crate::data::Value;
 use crate::host::Host;
 use crate::library::{Export, Library, NATIVES};
-use crate::machine::{Engine, Gateway, Machine, Plain};
+use crate::machine::{Engine, Gatekeeper, Gateway, Machine, Plain};
 use crate::meter::Stop;
 
 /// Owns one sandbox's engine.
@@ -40,7 +40,7 @@ impl Vm {
         library: &Library,
         memory: usize,
         stress: Option<u64>,
-        host: Box<dyn Host>,
+        host: Box<dyn Gatekeeper>,
         gateway: &'static Gateway,
     ) -> Vm {
         let mut machine = Machine::new(memory, stress, &NATIVES, host, gateway);
@@ -50,7 +50,7 @@ impl Vm {
     }
 
     /// A copy of an engine that is new or has [come to rest](Vm::come_to_rest), with its own seed for `math.random`.
-    pub fn fork(&self, memory: usize, seed: u64, host: Box<dyn Host>) -> Vm {
+    pub fn fork(&self, memory: usize, seed: u64, host: Box<dyn Gatekeeper>) -> Vm {
         let mut machine = Box::new(self.0.fork(seed, host));
         if memory != machine.heap.limit() {
             machine.heap.set_limit(memory);
@@ -78,7 +78,7 @@ impl Vm {
     }
 
     /// Starts a call and a short slice, and ends the call if it is brief: a little work on simple values.
-    #[inline]
+    #[inline(always)]
     pub fn call_briefly(&mut self, function: &Value, arguments: &[Value]) -> Brief {
         let vm = &mut *self.0;
         let is_ready = vm.is_poised && !vm.meter.cancelled.load(Ordering::Relaxed);

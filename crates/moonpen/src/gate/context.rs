@@ -115,7 +115,7 @@ impl Context<'_> {
     pub fn require_scope(&mut self, scope: &str) -> Result<(), Error> {
         let Some(function) = Outer::of(self.function).as_function() else { return Ok(()) };
         let needs = Needs { scope: Some(scope), ..function.needs() };
-        self.gate().check_grant(|| needs).map_err(|error| refused(&mut self.engine, needs, error))
+        self.gate().check_grant(None, || needs).map_err(|error| refused(&mut self.engine, needs, error))
     }
 
     pub(super) fn weigh(&mut self, object: &Object) {
@@ -136,11 +136,10 @@ impl Context<'_> {
     fn run_nested(&mut self, request: Request) -> Result<Vec<Value>, Error> {
         if let Some(stop) = self.engine.halted() {
             return Err(self.halt(stop));
-        } else if self.gate().callbacks == MOST_CALLBACKS || !self.engine.can_nest() {
+        } else if self.engine.callbacks() == MOST_CALLBACKS || !self.engine.can_nest() {
             return Err(too_deep());
         }
         let gate = self.gate();
-        gate.callbacks += 1;
         let own = (gate.later.take(), gate.pending.take());
         let result = self.engine.within_answer(self.callee, |engine| {
             let mut run = Run::default();
@@ -148,7 +147,6 @@ impl Context<'_> {
             run.drive_without_waiting(engine)
         });
         let gate = self.gate();
-        gate.callbacks -= 1;
         (gate.later, gate.pending) = own;
         self.engine.halted().map_or(result, |stop| Err(self.halt(stop)))
     }

@@ -273,13 +273,13 @@ impl Run {
                 });
             }
             Errand::With(errand) => {
-                let (function, callbacks) = (&work.function, gate_of(engine).callbacks);
+                let (function, callbacks) = (&work.function, engine.callbacks());
                 let mut context =
                     Context { engine: engine.reborrow(), callee: function, function, has_deferred: false };
                 match catch_unwind(AssertUnwindSafe(|| errand(&mut context))) {
                     Ok(()) => {}
                     // It came out of the engine, which may be in any state.
-                    Err(panic) if gate_of(engine).callbacks != callbacks => resume_unwind(panic),
+                    Err(panic) if engine.callbacks() != callbacks => resume_unwind(panic),
                     Err(panic) => self.conclude(engine, Err(panicked(&*panic))),
                 }
             }

@@ -3,15 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use moonpen_vm::{Access, Engine, Keep, Value};
+use moonpen_vm::{Access, InPlace, Keep, Value};
 
+use super::access::body_in_place;
 use super::async_context::AsyncContext;
 use super::capability::Key;
 use super::context::Context;
 use super::object::Object;
 use super::outer::Outer;
 use super::signature::{Parameter, Signature};
-use crate::convert::{FromValues, IntoValue, IntoValues, Mismatch, Sink, Source};
+use crate::convert::{FromValues, IntoValue, IntoValues, Mismatch, Source};
 use crate::error::Cause;
 
 /// What a host function returns. `?` works on any error.
@@ -37,18 +38,18 @@ impl Failure {
     }
 
     #[cold]
-    fn of_host(cause: impl Into<Cause>) -> Box<Failure> {
+    pub fn of_host(cause: impl Into<Cause>) -> Box<Failure> {
         Box::new(Failure::Host(cause.into()))
     }
 }
 
 #[inline(always)]
-fn take<A: FromValues>(values: &mut impl Source, first: usize) -> Result<A, Box<Failure>> {
+pub(super) fn take<A: FromValues>(values: &mut impl Source, first: usize) -> Result<A, Box<Failure>> {
     A::from_values(values, first).map_err(Failure::of_argument)
 }
 
 /// Takes the arguments out of the list, and leaves the results there.
-pub(super) type Body = Box<dyn Fn(&mut Context, &mut Vec<Value>) -> Answered + Send + Sync>;
+type Body = Box<dyn Fn(&mut Context, &mut Vec<Value>) -> Answered + Send + Sync>;
 
 /// What a function is to a class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,36 +87,14 @@ pub struct HostFunction {
     /// It controls a sandbox, and so never enters one but that to which it was first given.
     pub(crate) is_control: bool,
     pub(super) body: Body,
-    /// The same for arguments that are still on the script's stack. It lists only the results that cannot go there.
-    pub(super) body_in_place: Option<Body>,
+    /// The same for arguments that are still on the script's stack. One with a scope or a lease to check has none.
+    pub(super) body_in_place: Option<Box<InPlace>>,
 }
 
 #[inline(always)]
 fn give(results: HostResult<impl IntoValues>, values: &mut Vec<Value>) -> Answered {
     Value::clear_all(values);
     results.and_then(|results| Ok(results.into_values(values)?)).map_err(Failure::of_host)
-}
-
-/// Puts results on the script's stack, up to the first that is not simple.
-struct InPlace<'a> {
-    engine: Engine<'a>,
-    given: usize,
-    rest: &'a mut Vec<Value>,
-}
-
-impl Sink for InPlace<'_> {
-    #[inline(always)]
-    fn put(&mut self, value: Value) {
-        if self.rest.is_empty() && self.engine.give(&value, self.given) {
-            self.given += 1;
-            // Dropping it would be a call in vain.
-            if value.is_scalar() {
-                std::mem::forget(value);
-            }
-        } else {
-            self.rest.push(value);
-        }
-    }
 }
 
 impl HostFunction {
@@ -154,17 +133,11 @@ impl HostFunction {
         function: impl Fn(&mut Context, A) -> HostResult<R> + Send + Sync + 'static,
     ) -> HostFunction {
         let (weight, function) = (size_of_val(&function), Arc::new(function));
-        let same = function.clone();
-        let body_in_place: Body = Box::new(move |context, rest| {
-            let arguments = take(&mut context.engine.plain_arguments(), 0)?;
-            let results = same(context, arguments).map_err(Failure::of_host)?;
-            let mut sink = InPlace { engine: context.engine.reborrow(), given: 0, rest };
-            results.into_values(&mut sink).map_err(Failure::of_host)
-        });
+        let in_place = body_in_place(function.clone());
         let listing = HostFunction::with_body::<A, R>(name, move |context, values| {
             give(function(context, take(values, 0)?), values)
         });
-        HostFunction { body_in_place: Some(body_in_place), ..listing }.holding(weight)
+        HostFunction { body_in_place: Some(in_place), ..listing }.holding(weight)
     }
 
     /// A function that the script waits for, on whatever executor drives the call. Waiting counts against `wall`, and
@@ -269,7 +242,7 @@ impl HostFunction {
 
     /// Makes a plugin that calls it take the lease on this resource first.
     pub fn lease(mut self, resource: &str) -> HostFunction {
-        self.signature.lease = Some(resource.into());
+        (self.signature.lease, self.body_in_place) = (Some(resource.into()), None);
         self
     }
 

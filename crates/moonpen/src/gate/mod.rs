@@ -127,8 +127,6 @@ pub(crate) struct Gate {
     later: Option<Box<Work>>,
     /// The call that waits for the host's own answer.
     pub pending: Option<Box<Pending>>,
-    /// How many host functions are calling back into the sandbox.
-    callbacks: u8,
     changes: Option<Box<Changes>>,
     family: Option<Box<Family>>,
 }
@@ -186,7 +184,7 @@ impl Gate {
         self.grants.iter().filter(|grant| grant.is_live())
     }
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn holds(&self, capability: &str, scope: Option<&str>) -> bool {
         self.grants.iter().any(|grant| grant.covers(capability, scope))
     }
@@ -196,14 +194,10 @@ impl Gate {
     #[inline(always)]
     fn check<'a>(&mut self, key: Option<Key>, needs: impl Fn() -> Needs<'a>) -> Result<(), Error> {
         self.calls += 1;
-        if !key.is_some_and(|key| self.grants.iter().any(|grant| grant.has_key(key))) {
-            self.check_grant(&needs)?;
-        }
+        self.check_grant(key, &needs)?;
         let needs = needs();
-        self.actions = self.actions.saturating_add(needs.actions);
-        if let Some(most) = self.recipe.limits.actions.filter(|&most| self.actions > most) {
-            self.actions -= needs.actions;
-            return Err(out_of_actions(most));
+        if !self.spend(needs.actions) {
+            return Err(out_of_actions(self.recipe.limits.actions.unwrap_or(u64::MAX)));
         }
         match (needs.lease, &mut self.leases) {
             (Some(resource), Some(leases)) => leases.get_mut().acquire(resource),
@@ -211,14 +205,29 @@ impl Gate {
         }
     }
 
+    /// The capability that is needed and not granted.
     #[inline(always)]
-    fn check_grant<'a>(&self, needs: impl Fn() -> Needs<'a>) -> Result<(), Error> {
-        match needs().capability {
-            Some(capability) if !self.holds(capability, needs().scope) => {
-                Err(not_granted(needs(), capability))
-            }
-            _ => Ok(()),
+    fn missing<'a>(&self, key: Option<Key>, needs: impl Fn() -> Needs<'a>) -> Option<&'a str> {
+        if key.is_some_and(|key| self.grants.iter().any(|grant| grant.has_key(key))) {
+            return None;
         }
+        needs().capability.filter(|capability| !self.holds(capability, needs().scope))
+    }
+
+    /// Counts actions, unless they would exceed the budget.
+    #[inline(always)]
+    fn spend(&mut self, actions: u64) -> bool {
+        let total = self.actions.saturating_add(actions);
+        let fits = self.recipe.limits.actions.is_none_or(|most| total <= most);
+        if fits {
+            self.actions = total;
+        }
+        fits
+    }
+
+    #[inline(always)]
+    fn check_grant<'a>(&self, key: Option<Key>, needs: impl Fn() -> Needs<'a>) -> Result<(), Error> {
+        self.missing(key, &needs).map_or(Ok(()), |capability| Err(not_granted(needs(), capability)))
     }
 
     /// Checks and records a call of a library function that reaches outside.

@@ -23,7 +23,7 @@ impl Sandbox {
     ) -> Result<R, Error> {
         let mut values = SmallVec::<Value, 4>::new();
         arguments.into_values(&mut values)?;
-        match self.try_briefly(function, &values, R::KEEP)? {
+        match self.try_briefly::<R>(function, &values)? {
             Brief::Returned | Brief::ReturnedTimed => {
                 // Dropping them would be calls in vain.
                 if !values.spilled() && values.iter().all(Value::is_scalar) {
@@ -68,7 +68,7 @@ impl Sandbox {
         function: &Function,
         arguments: &[Value],
     ) -> Result<Option<R>, Error> {
-        match self.try_briefly(function, arguments, R::KEEP)? {
+        match self.try_briefly::<R>(function, arguments)? {
             Brief::Returned | Brief::ReturnedTimed => return results(self.vm.brief_results()).map(Some),
             // A stop is not a state that a call can be left in.
             Brief::Running if self.vm.engine().halted().is_some() => {
@@ -87,7 +87,13 @@ impl Sandbox {
         Ok(None)
     }
 
-    fn try_briefly(&mut self, function: &Function, arguments: &[Value], keep: Keep) -> Result<Brief, Error> {
+    /// Each caller gets a copy of its own, in which the kinds of the arguments are mostly known.
+    #[inline(always)]
+    fn try_briefly<R: FromValues>(
+        &mut self,
+        function: &Function,
+        arguments: &[Value],
+    ) -> Result<Brief, Error> {
         if !self.vm.is_poised() && !self.poise() {
             return Ok(Brief::Unfit);
         }
@@ -98,7 +104,7 @@ impl Sandbox {
             self.usage.peak_memory = self.usage.peak_memory.max(self.vm.peak_memory());
             return Ok(brief);
         }
-        self.see_to(brief, keep).map(|()| brief)
+        self.see_to(brief, R::KEEP).map(|()| brief)
     }
 
     #[inline(never)]

@@ -82,18 +82,21 @@ impl Machine {
         self.heap.inherit_finalizers();
         self.charge(NATIVE_COST);
         self.push_simple_call(function, arguments);
-        let stepped =
-            self.enter_native(Intrinsic::ProtectForHost as u32, SLOT, Then::Stacked).and_then(|()| {
-                self.start_protecting(Frame::TRACES);
-                self.enter(SLOT + 1, Then::Forward)?;
-                self.interpret()
-            });
+        let stepped = self.run_protected();
         if stepped.is_err() {
             self.is_halted |= self.unwind_fully(stepped) == Err(Fault::Stopped);
             return false;
         }
         self.base = SLOT;
         self.thread.frames.len() == 1 && !self.needs_attention() && self.slot(1).is_true()
+    }
+
+    #[inline(always)]
+    fn run_protected(&mut self) -> Result<(), Fault> {
+        self.enter_native(Intrinsic::ProtectForHost as u32, SLOT, Then::Stacked)?;
+        self.start_protecting(Frame::TRACES);
+        self.enter(SLOT + 1, Then::Forward)?;
+        self.interpret()
     }
 
     /// Ends a call that [`Machine::run_briefly`] has seen return. Only the library and the host start the clock, so

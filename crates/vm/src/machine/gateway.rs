@@ -35,7 +35,17 @@ type Peeked = (Value, usize);
 /// Takes the next of a run of items, with the fuel for reading it, and says whether it wants more.
 pub type Taker<'a> = &'a mut dyn FnMut(&Value, usize) -> bool;
 
-/// The host's side of an access, in the order in which it is asked.
+/// Answers a call from its [plain arguments](Engine::plain_arguments), and says how many results it has
+/// [given](Engine::give). If there is more to say, it [replies](Engine::reply) with that instead.
+pub type InPlace = dyn Fn(Engine, &HostValue) -> Option<usize> + Send + Sync;
+
+/// A host, as the machine holds it.
+pub trait Gatekeeper: Host {
+    /// Admits a call that it can answer in place. `None` has no effect, and leaves the call to the [`Gateway`].
+    fn admit_in_place<'a>(&mut self, callee: &'a HostValue) -> Option<&'a InPlace>;
+}
+
+/// The host's side of any other access, in the order in which it is asked.
 pub struct Gateway {
     /// Decides, before more than a few plain arguments have been copied, whether the access may go on, and how its arguments leave.
     pub admit: fn(&mut Engine, &HostValue, Access, &mut Vec<Value>) -> Result<Passage, Reply>,
@@ -44,9 +54,6 @@ pub struct Gateway {
     pub answer: Answer,
     /// Both of those, for an access that has only such arguments.
     pub admit_and_answer: Answer,
-    /// The same for a call whose arguments are [plain](Engine::plain_arguments), without copying them first. Results
-    /// are [given](Engine::give) while they can be, and the rest put in the list. `None` declines, with no effect.
-    pub call_in_place: fn(&mut Engine, &HostValue, &mut Vec<Value>) -> Option<Reply>,
     /// Says what a value that is about to enter is to be instead, unless that is itself. [`Reply::Return`] with no
     /// value blocks it, and an error must be one of the host's making. What is in a table is asked about in turn.
     pub screen: fn(&mut Engine, &Value, Origin, &mut Vec<Value>) -> Option<Reply>,
@@ -94,6 +101,11 @@ impl Machine {
         self.thread.frames.len() + 16 < MAX_FRAMES
             && self.thread.top + 4096 < MAX_VALUES
             && self.nesting().max(self.thread.protectors.len()) + 8 < MAX_NESTING
+    }
+
+    #[inline(always)]
+    pub fn open_steps(&self) -> u8 {
+        self.open_steps
     }
 
     /// Lets the host run scripts in the middle of the step in which it answers for `callee`. That step cannot pause,

@@ -50,7 +50,7 @@ pub use coroutines::Delivery;
 pub use driver::Progress;
 pub use errors::excerpt;
 use gateway::Orders;
-pub use gateway::{Answer, Engine, Gateway, Reply, Taker};
+pub use gateway::{Answer, Engine, Gatekeeper, Gateway, InPlace, Reply, Taker};
 use handles::Handles;
 pub use intrinsics::{INTRINSICS, Intrinsic};
 pub use levels::{Callee, Level, Trace};
@@ -70,7 +70,6 @@ use views::Reads;
 
 use crate::data;
 use crate::heap::{Closure, Heap, Table, Value};
-use crate::host::Host;
 use crate::meter::{Meter, Stop};
 
 /// One sandbox's heap, stacks and meter. The meter stays first, so that the interpreter needs no machine register
@@ -81,7 +80,7 @@ pub struct Machine {
     pub heap: Heap,
     /// The string that the running library function is building.
     pub text: Text,
-    pub host: Box<dyn Host>,
+    pub host: Box<dyn Gatekeeper>,
     pub gateway: &'static Gateway,
     /// An empty list, kept so that an access of the host's values need not allocate one.
     pub crossing: Vec<data::Value>,
@@ -166,7 +165,7 @@ impl Machine {
         memory: usize,
         stress: Option<u64>,
         natives: &'static [Native],
-        host: Box<dyn Host>,
+        host: Box<dyn Gatekeeper>,
         gateway: &'static Gateway,
     ) -> Machine {
         let mut heap = Heap::new(memory);
@@ -231,7 +230,7 @@ impl Machine {
     }
 
     /// A copy of a machine that is [at rest](Machine::come_to_rest), for another host.
-    pub fn fork(&self, seed: u64, host: Box<dyn Host>) -> Machine {
+    pub fn fork(&self, seed: u64, host: Box<dyn Gatekeeper>) -> Machine {
         Machine {
             meter: Meter::new(self.stress.is_some()),
             heap: self.heap.fork(seed),

@@ -72,14 +72,14 @@ impl Plain<'_> {
         match self.values.get(index) {
             Some(value) if let Some(integer) = value.as_integer() => data::Value::Integer(integer),
             Some(value) if let Some(float) = value.as_float() => data::Value::Float(float),
-            Some(&value) => self.copy(value),
+            Some(&value) => copy(self.space, value),
             None => data::Value::Nil,
         }
     }
+}
 
-    fn copy(self, value: Value) -> data::Value {
-        plain(self.space, value).unwrap_or_default()
-    }
+fn copy(space: &Space, value: Value) -> data::Value {
+    plain(space, value).unwrap_or_default()
 }
 
 impl Machine {

@@ -85,7 +85,7 @@ impl Engine<'_> {
         if self.0.is_halted() { Traceback::default() } else { Traceback::new(&self.0.take_trace()) }
     }
 
-    /// Answers the access that waits.
+    /// Answers the access that waits, or the call that is being answered in place.
     pub fn reply(&mut self, reply: Reply, values: Vec<Value>, origin: Origin) {
         self.0.reply = Some((reply, values, origin));
     }
@@ -99,6 +99,12 @@ impl Engine<'_> {
     /// Runs calls while the host is answering for `callee`. They cannot pause.
     pub fn within_answer<T>(&mut self, callee: &HostValue, work: impl FnOnce(&mut Engine) -> T) -> T {
         self.0.within_step(callee, |machine| work(&mut Engine(machine)))
+    }
+
+    /// How many [answers](Engine::within_answer) are running calls. One that a panic has come out of still counts.
+    #[inline(always)]
+    pub fn callbacks(&self) -> u8 {
+        self.0.open_steps()
     }
 
     /// While the host is answering: ends the run as soon as it has, whatever it replies.

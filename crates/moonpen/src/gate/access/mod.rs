@@ -1,11 +1,13 @@
 //! Admitting and answering what a script does to a proxy.
 
+mod in_place;
 mod members;
 mod recording;
 mod refusal;
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
+pub(super) use in_place::body_in_place;
 use members::{admit_use, use_object};
 use moonpen_vm::{Access, Engine, Gateway, HostValue, Keep, Passage, Reply, Value};
 use recording::answer_on_record;
@@ -14,7 +16,7 @@ use refusal::bad_argument;
 pub(super) use refusal::{denied, refused, reply_from, reply_with, shown};
 
 use super::context::Context;
-use super::function::{Answered, Body, Failure, HostFunction};
+use super::function::{Answered, Failure, HostFunction};
 use super::outer::Outer;
 use super::screen::{passes, peek, peek_ahead, screen};
 use super::{Needs, environment, family, gate_of, views};
@@ -22,7 +24,7 @@ use crate::audit::Event;
 use crate::error::{Error, panicked};
 
 pub(super) static GATEWAY: Gateway =
-    Gateway { admit, answer, admit_and_answer, call_in_place, screen, passes, peek, peek_ahead };
+    Gateway { admit, answer, admit_and_answer, screen, passes, peek, peek_ahead };
 
 impl HostFunction {
     #[inline(always)]
@@ -106,22 +108,6 @@ fn admit_and_answer(
     reply_for(engine, result, values)
 }
 
-fn call_in_place(engine: &mut Engine, callee: &HostValue, rest: &mut Vec<Value>) -> Option<Reply> {
-    let (function, gate) = (Outer::of(callee).as_function()?, gate_of(engine));
-    let body = function.body_in_place.as_ref().filter(|_| !gate.is_recording())?;
-    let callbacks = gate.callbacks;
-    let result = match gate.check(function.key, || function.needs()) {
-        Ok(()) => {
-            let mut context =
-                Context { engine: engine.reborrow(), callee, function: callee, has_deferred: false };
-            run(&mut context, body, rest, callbacks, false)
-                .map(|()| if context.has_deferred { Reply::Later } else { Reply::Return })
-        }
-        Err(error) => Err(refused(engine, function.needs(), error)),
-    };
-    Some(result.unwrap_or_else(|error| reply_with(engine, error, rest)))
-}
-
 #[inline(always)]
 fn reply_for(engine: &mut Engine, result: Result<Reply, Error>, values: &mut Vec<Value>) -> Reply {
     match result {
@@ -172,25 +158,23 @@ fn call(
     function: &HostFunction,
     values: &mut Vec<Value>,
 ) -> Result<(), Error> {
-    let gate = gate_of(engine);
-    let (is_recorded, callbacks) = (gate.is_recording(), gate.callbacks);
+    let is_recorded = gate_of(engine).is_recording();
     if is_recorded || function.signature.scope_argument.is_some() {
         check_scope(engine, function, values)?;
     }
     let mut context = Context { engine: engine.reborrow(), callee, function: value, has_deferred: false };
     context.confirm_lease(function)?;
-    run(&mut context, &function.body, values, callbacks, is_recorded)
+    run(&mut context, values, is_recorded, &function.body)
 }
 
-/// `callbacks` is how deeply those were nested before.
 #[inline(always)]
 fn run(
     context: &mut Context,
-    body: &Body,
     values: &mut Vec<Value>,
-    callbacks: u8,
     is_recorded: bool,
+    body: impl FnOnce(&mut Context, &mut Vec<Value>) -> Answered,
 ) -> Result<(), Error> {
+    let callbacks = context.engine.callbacks();
     match catch_unwind(AssertUnwindSafe(|| body(context, values))) {
         // Forgetting what owns nothing spares a call of its destructor.
         done @ Ok(Ok(())) if !is_recorded => {
@@ -198,8 +182,8 @@ fn run(
             Ok(())
         }
         // It came out of the engine, which may be in any state.
-        Err(panic) if context.gate().callbacks != callbacks => resume_unwind(panic),
-        ended => conclude(&mut context.engine, context.function, ended, values, is_recorded),
+        Err(panic) if context.engine.callbacks() != callbacks => resume_unwind(panic),
+        ended => conclude(&mut context.engine.reborrow(), context.function, ended, values, is_recorded),
     }
 }
 
@@ -237,7 +221,7 @@ fn check_scope(engine: &mut Engine, function: &HostFunction, values: &[Value]) -
         let scope = values.get(position).unwrap_or(&Value::Nil);
         let mismatch = || bad_argument(function, position, &crate::Mismatch::expected("UTF-8 string", scope));
         needs.scope = Some(scope.as_str().ok_or_else(mismatch)?);
-        gate_of(engine).check_grant(|| needs).map_err(|error| refused(engine, needs, error))?;
+        gate_of(engine).check_grant(None, || needs).map_err(|error| refused(engine, needs, error))?;
     }
     if gate_of(engine).is_recording() {
         let names = function.signature.parameters.iter().map(|parameter| &*parameter.name);

@@ -18,16 +18,16 @@ const LONGEST_KEPT: usize = 64;
 
 /// A call of a host's function.
 pub(super) fn call(vm: &mut Machine) -> Outcome {
-    let (place, mut rest) = (vm.bound(0).get(&vm.heap).bits() as u32, Vec::new());
+    let place = vm.bound(0).get(&vm.heap).bits() as u32;
     let Some((fuel, _)) = vm.measure_plain(1) else { return call_with_copies(vm, place) };
-    let ask = |vm: &mut Machine, callee: &_| (vm.gateway.call_in_place)(&mut Engine(vm), callee, &mut rest);
-    let Some(reply) = vm.with_proxied(place, ask) else { return call_with_copies(vm, place) };
+    let ask = |vm: &mut Machine, callee: &_| Some(vm.host.admit_in_place(callee)?(Engine(vm), callee));
+    let Some(given) = vm.with_proxied(place, ask) else { return call_with_copies(vm, place) };
     vm.charge(COST + fuel);
     vm.meter.mind_the_host();
-    if reply == Reply::Return && rest.is_empty() && !vm.is_halted() {
-        return Ok(Done::Values((vm.height() - vm.argument_count()) as u32));
+    match given {
+        Some(given) if !vm.is_halted() => Ok(Done::Values(given as u32)),
+        _ => go_on_with_reply(vm, place),
     }
-    go_on_with(vm, place, reply, rest)
 }
 
 #[inline(never)]
@@ -37,9 +37,9 @@ fn call_with_copies(vm: &mut Machine, place: u32) -> Outcome {
 
 /// Sees to a call that was answered in place, and has not simply returned.
 #[inline(never)]
-fn go_on_with(vm: &mut Machine, place: u32, reply: Reply, mut values: Vec<data::Value>) -> Outcome {
+fn go_on_with_reply(vm: &mut Machine, place: u32) -> Outcome {
+    let (reply, mut values, _) = vm.reply.take().filter(|_| !vm.is_halted()).ok_or(Fault::Stopped)?;
     let stage = match reply {
-        _ if vm.is_halted() => return Err(Fault::Stopped),
         Reply::Return => {
             let given = vm.height() - vm.argument_count();
             values.splice(..0, std::iter::repeat_n(data::Value::Nil, given));
