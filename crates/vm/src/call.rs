@@ -34,8 +34,6 @@ enum Stage {
 }
 
 /// One call from the host, in progress.
-///
-/// It lets go of none of the host's values while it runs, since dropping a large one cannot pause.
 #[derive(Clone)]
 pub struct Call {
     /// Whether the machine has been told to give it a frame.
@@ -57,6 +55,7 @@ impl Task for Call {
             self.ending = self.advance(vm)?;
         }
         vm.set_height(0);
+        Value::clear_all(&mut self.request.arguments);
         if mem::take(&mut self.request.finalizes) {
             vm.heap.doom_all();
             vm.push(Intrinsic::Finalize);

@@ -19,7 +19,7 @@ mod vm;
 
 pub use call::Call;
 pub use data::{
-    Access, Field, Form, Handle, HostError, HostValue, Hosted, Keep, Origin, Passage, Table, Value,
+    Access, Field, Form, Handle, HostError, HostValue, Hosted, Keep, Litter, Origin, Passage, Table, Value,
 };
 pub use ending::{Ending, Raised, Traceback};
 pub use heap::MAX_MEMORY;

@@ -4,6 +4,7 @@ mod collections;
 mod deserializer;
 mod lists;
 mod members;
+mod name;
 mod references;
 mod scalars;
 mod serializer;
@@ -14,6 +15,7 @@ pub use collections::Serde;
 pub use lists::{FromValues, IntoValues, Variadic};
 pub(crate) use lists::{Sink, Source};
 use moonpen_vm::Value;
+pub(crate) use name::Name;
 pub use references::{Function, TableRef};
 pub use scalars::Bytes;
 

@@ -3,6 +3,7 @@
 use super::capability::{Capability, Opener, Risk, split};
 use super::function::HostFunction;
 use super::system::{open_folder, open_storage, open_variable, storage_functions};
+use crate::convert::Name;
 
 pub(super) fn capabilities() -> Vec<Capability> {
     vec![
@@ -30,7 +31,7 @@ pub(super) fn form_of(capability: &str) -> &str {
 }
 
 pub(super) fn functions() -> Vec<HostFunction> {
-    let has = HostFunction::new("capabilities.has", |context, (name, scope): (String, Option<String>)| {
+    let has = HostFunction::new("capabilities.has", |context, (name, scope): (Name, Option<Name>)| {
         let (name, written) = split(&name);
         Ok(context.gate().holds(name, scope.as_deref().or(written)))
     });

@@ -7,7 +7,7 @@ use std::pin::Pin;
 use std::task::{self, Poll, Waker};
 
 use futures_core::Stream;
-use moonpen_vm::{Ending, Engine, Origin, Progress, Reply, Request, Stop, Traceback, Value};
+use moonpen_vm::{Ending, Engine, Litter, Origin, Progress, Reply, Request, Stop, Traceback, Value};
 
 use super::access::{record, record_outcome, reply_from, shown};
 use super::arrangement::arrange_some;
@@ -62,6 +62,8 @@ pub(crate) struct Run {
     tour: Option<Box<Tour>>,
     /// What ended last. It may hold large values half copied, and dropping those would make the end late.
     spent: Vec<Task>,
+    /// What a slice has left undone of dropping large values.
+    litter: Litter,
     /// The status that the script gave to `os.exit`.
     pub exit_status: Option<i64>,
 }
@@ -83,7 +85,11 @@ impl Run {
     /// Whether it holds nothing of any call.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.levels.is_empty() && self.tour.is_none() && self.spent.is_empty() && self.exit_status.is_none()
+        self.levels.is_empty()
+            && self.tour.is_none()
+            && self.spent.is_empty()
+            && self.litter.is_empty()
+            && self.exit_status.is_none()
     }
 
     pub fn start(&mut self, request: Request) {
@@ -103,7 +109,7 @@ impl Run {
         self.tour = None;
         gate_of(engine).files.tidy();
         self.drop_levels(engine);
-        self.spent = Vec::new();
+        (self.spent, self.litter) = Default::default();
     }
 
     fn drop_levels(&mut self, engine: &mut Engine) {
@@ -123,6 +129,13 @@ impl Run {
     /// Runs until the call ends, the slice does, or there is nothing to do until `waker` has been woken. `stop` is one
     /// that came while it was not running.
     pub fn drive(&mut self, engine: &mut Engine, waker: &Waker, stop: Option<Stop>) -> Driven {
+        let mut litter = std::mem::take(&mut self.litter);
+        let driven = litter.gather(|| self.take_steps(engine, waker, stop));
+        self.litter = litter;
+        driven
+    }
+
+    fn take_steps(&mut self, engine: &mut Engine, waker: &Waker, stop: Option<Stop>) -> Driven {
         self.tour.iter().for_each(|tour| tour.come_back(engine));
         let mut driven = stop.and_then(|stop| {
             let traceback = engine.stop(stop);

@@ -10,6 +10,7 @@ use super::log::Line;
 use super::permissions::{EMIT, HEAR, LeaseUses, allows_event, refuse};
 use super::tasks::Kind;
 use super::tenant::Tenant;
+use crate::convert::Name;
 use crate::error::{Error, invalid};
 use crate::gate::Needs;
 use crate::{Capability, Context, Function, HostFunction, HostResult, RegistryBuilder, Risk, Variadic};
@@ -46,7 +47,7 @@ pub(super) fn register(registry: RegistryBuilder, uses: Arc<LeaseUses>) -> Regis
         HostFunction::new("task.cancel", cancel)
             .parameters(["id"])
             .description("Cancels a task, and returns whether it was unfinished."),
-        HostFunction::new("lease.acquire", move |context, name: String| acquire(context, &name, &uses))
+        HostFunction::new("lease.acquire", move |context, name: Name| acquire(context, &name, &uses))
             .parameters(["name"])
             .description("Takes a lease until it is released or taken away, or raises LEASE_CONFLICT."),
         HostFunction::new("lease.release", release)
@@ -76,7 +77,7 @@ fn require(context: &mut Context, function: &str, capability: &str, event: &str)
     }
 }
 
-fn on(context: &mut Context, (event, handler): (String, Function)) -> HostResult<i64> {
+fn on(context: &mut Context, (event, handler): (Name, Function)) -> HostResult<i64> {
     require(context, "app.on", HEAR, &event)?;
     Ok(tenant(context)?.port().add_handler(&event, handler)? as i64)
 }
@@ -84,7 +85,7 @@ fn on(context: &mut Context, (event, handler): (String, Function)) -> HostResult
 fn off(context: &mut Context, (which, handler): (Value, Option<Function>)) -> HostResult<bool> {
     let mut port = tenant(context)?.port();
     let count = port.handlers.len();
-    let was_there = match (&which, which.as_str()) {
+    let was_there = match (&which, Name::of(&which)) {
         (&Value::Integer(id), _) => port.handlers.remove(id as u64),
         (_, Some(event)) => {
             port.handlers.remove_where(event, |_, own| handler.as_ref().is_none_or(|it| it == own))
@@ -96,7 +97,7 @@ fn off(context: &mut Context, (which, handler): (Value, Option<Function>)) -> Ho
     Ok(was_there)
 }
 
-fn emit(context: &mut Context, (name, payload): (String, Option<Value>)) -> HostResult<bool> {
+fn emit(context: &mut Context, (Name(name), payload): (Name, Option<Value>)) -> HostResult<bool> {
     require(context, "app.emit", EMIT, &name)?;
     if name == LEASE_LOST {
         return Err(invalid(format!("only the runtime can emit '{LEASE_LOST}'")).into());
@@ -158,10 +159,10 @@ fn acquire(context: &mut Context, name: &str, uses: &LeaseUses) -> HostResult<()
     Ok(())
 }
 
-fn release(context: &mut Context, name: String) -> HostResult<bool> {
+fn release(context: &mut Context, name: Name) -> HostResult<bool> {
     Ok(tenant(context)?.let_go(&name)?)
 }
 
-fn holds(context: &mut Context, name: String) -> HostResult<bool> {
+fn holds(context: &mut Context, name: Name) -> HostResult<bool> {
     Ok(tenant(context)?.port().holdings.has_lease(&name))
 }

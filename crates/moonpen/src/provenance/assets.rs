@@ -4,6 +4,7 @@ use std::ops::Bound;
 
 use super::bundle::Bundle;
 use crate::code::Budget;
+use crate::convert::Name;
 use crate::error::Error;
 use crate::limits::size;
 use crate::{Bytes, Context, HostFunction, HostResult, Registry};
@@ -30,7 +31,7 @@ fn with_assets(registry: &Registry) -> Registry {
     extended.build().unwrap_or_else(|_| registry.clone())
 }
 
-fn read(context: &mut Context, name: String) -> HostResult<Option<Bytes>> {
+fn read(context: &mut Context, Name(name): Name) -> HostResult<Option<Bytes>> {
     let recipe = &context.gate().recipe;
     let (files, memory) = (recipe.modules().bundled.clone(), recipe.limits.memory);
     let Some(bytes) = files.get(name.trim_start_matches("./")) else { return Ok(None) };
@@ -42,8 +43,8 @@ fn read(context: &mut Context, name: String) -> HostResult<Option<Bytes>> {
     Ok(Some(Bytes(bytes.clone())))
 }
 
-fn list(context: &mut Context, prefix: Option<String>) -> HostResult<Vec<String>> {
-    let (files, prefix) = (&context.gate().recipe.modules().bundled, prefix.unwrap_or_default());
-    let names = files.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded)).map(|(name, _)| name);
-    Ok(names.take_while(|name| name.starts_with(&prefix)).cloned().collect())
+fn list(context: &mut Context, prefix: Option<Name>) -> HostResult<Vec<String>> {
+    let (files, prefix) = (&context.gate().recipe.modules().bundled, prefix.as_deref().unwrap_or_default());
+    let names = files.range::<str, _>((Bound::Included(prefix), Bound::Unbounded)).map(|(name, _)| name);
+    Ok(names.take_while(|name| name.starts_with(prefix)).cloned().collect())
 }

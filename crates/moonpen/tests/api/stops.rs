@@ -1,11 +1,11 @@
 //! No Lua code runs past a stop, in that call or the next.
 
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
-use moonpen::{Budget, Call, ErrorCode, Limits, Sandbox, Source, Value};
+use moonpen::{Budget, Call, ErrorCode, HostFunction, Limits, Sandbox, Slice, Source, Step, Table, Value};
 
-use crate::untimed;
+use crate::{offering, untimed};
 
 /// Each calls `doom`, which never returns, in a place from which it hopes to go on to `escape`.
 const HIDEOUTS: &[&str] = &[
@@ -104,4 +104,52 @@ fn a_stop_keeps_the_finalizers_of_earlier_calls_and_lets_its_own_be_set_again() 
     let counted =
         sandbox.run("setmetatable(again, mortal) early, late, again = nil collectgarbage() return count");
     assert_eq!(counted.unwrap(), [Value::Integer(2)]);
+}
+
+#[test]
+fn a_large_table_is_dropped_in_pieces_before_the_call_ends() {
+    const COUNT: usize = 50_000;
+    let shapes: [fn(Vec<Value>) -> Value; 4] = [
+        |leaves| Table::array(leaves).into(),
+        |leaves| Table::from_iter((1..).zip(leaves)).into(),
+        |leaves| Table::array(leaves.into_iter().map(|leaf| Table::array([leaf]))).into(),
+        |leaves| leaves.into_iter().fold(Value::Nil, |rest, leaf| Table::array([rest, leaf]).into()),
+    ];
+    for shape in shapes {
+        let alive = Arc::new(());
+        let leaf =
+            |alive: Arc<()>| HostFunction::new("leaf", move |_, ()| Ok(Arc::strong_count(&alive))).into();
+        let large = Mutex::new(Some(shape((0..COUNT).map(|_| leaf(alive.clone())).collect())));
+        let discard = HostFunction::new("discard", move |_, ()| Ok(large.lock().unwrap().take().is_some()));
+        let mut sandbox = offering([discard]).build();
+        sandbox.start_call(Call::source(Source::new("=test", "return discard()").unwrap()));
+        let mut has_ended = false;
+        while !has_ended {
+            let before = Arc::strong_count(&alive);
+            has_ended = sandbox.resume(Slice::fuel(1000)).unwrap() != Step::Paused;
+            assert!(before - Arc::strong_count(&alive) < COUNT / 10);
+        }
+        assert_eq!(Arc::strong_count(&alive), 1);
+    }
+}
+
+#[test]
+fn a_built_in_refuses_a_name_that_would_be_slow_to_check() {
+    let mut sandbox = Sandbox::builder().grant("sandbox").unwrap().build();
+    assert!(!sandbox.eval::<bool>("return capabilities.has(('x'):rep(1 << 16))").unwrap());
+    for call in [
+        "capabilities.has(long)",
+        "capabilities.has('env', long)",
+        "Sandbox.new { preset = long }",
+        "Sandbox.new { grants = { long } }",
+        "Sandbox.new { globals = { [long] = 1 } }",
+        "Sandbox.new {}:get(long)",
+        "Sandbox.new {}:set(long, 1)",
+        "Sandbox.new {}:load('', long)",
+    ] {
+        let source = format!("local Sandbox, long = require 'sandbox', ('x'):rep(65537) {call}");
+        let error = sandbox.run(&*source).unwrap_err();
+        assert_eq!(error.code(), ErrorCode::InvalidArgument, "{call}");
+        assert!(error.message().contains("longer than 65536 bytes"), "{call}: {error}");
+    }
 }

@@ -3,6 +3,7 @@
 mod access;
 mod handle;
 mod host_value;
+mod litter;
 mod notation;
 mod release;
 mod serde;
@@ -13,6 +14,7 @@ pub use access::{Access, Field, Keep, Origin, Passage};
 pub use handle::Handle;
 pub(crate) use handle::{Referent, Token};
 pub use host_value::{Form, HostValue, Hosted};
+pub use litter::Litter;
 pub(crate) use table::Contents;
 pub use table::Table;
 pub use value::{HostError, Value};

@@ -8,7 +8,8 @@ use super::Value;
 /// A copy of a Lua table: its items, which have the keys 1, 2, 3 and so on, and its other entries in order.
 ///
 /// Cloning it is cheap. Comparing, printing and dropping it use no recursion, so it may be of any depth. Two tables
-/// are equal if they have equal items and equal entries in the same order.
+/// are equal if they have equal items and equal entries in the same order. A large one that is dropped while a sandbox
+/// runs, as in a host function, is freed a piece at a time before the script goes on.
 ///
 /// ```
 /// # use moonpen_vm as moonpen;
@@ -80,6 +81,12 @@ impl Table {
         self.entries().is_empty() && (self.0.is_marked_array || !self.items().is_empty())
     }
 
+    /// Its contents, unless it has clones.
+    #[inline]
+    pub(super) fn into_unique(self) -> Option<Contents> {
+        Arc::into_inner(self.0)
+    }
+
     /// Counts through the items, and then through each entry's key and value.
     #[inline]
     pub(crate) fn part(&self, index: usize) -> Option<&Value> {
@@ -91,32 +98,6 @@ impl Table {
 impl Contents {
     pub fn into_table(self) -> Table {
         Table(Arc::new(self))
-    }
-
-    /// Takes its tables out.
-    fn hand_over(&mut self, tables: &mut Vec<Value>) {
-        let mut take = |value: &mut Value| {
-            if matches!(value, Value::Table(_)) {
-                tables.push(mem::take(value));
-            }
-        };
-        self.items.iter_mut().for_each(&mut take);
-        for (key, value) in &mut self.entries {
-            take(key);
-            take(value);
-        }
-    }
-}
-
-impl Drop for Contents {
-    fn drop(&mut self) {
-        let mut tables = Vec::new();
-        self.hand_over(&mut tables);
-        while let Some(Value::Table(table)) = tables.pop() {
-            if let Some(mut contents) = Arc::into_inner(table.0) {
-                contents.hand_over(&mut tables);
-            }
-        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A value as the host holds it.
 
-use super::{Handle, HostValue, Table};
+use super::{Handle, HostValue, Litter, Table};
 
 /// A Lua value, copied out of a sandbox or to be copied into one.
 ///
@@ -90,7 +90,7 @@ impl Value {
             std::mem::forget(scalar);
         }
         if !values.is_empty() {
-            values.clear();
+            Litter::clear_list(values);
         }
     }
 

@@ -8,6 +8,7 @@ use super::intrinsics::Intrinsic;
 use super::stress::Stress;
 use super::thread::{Frame, Status, Then};
 use super::{Fault, Machine, Outcome, Task, Trace};
+use crate::data::Litter;
 use crate::heap::Value;
 use crate::meter::{Meter, Stop, Verdict};
 
@@ -130,7 +131,8 @@ impl Machine {
 
     fn drive(&mut self, root: &mut dyn Task) -> Progress {
         loop {
-            if (self.needs_attention() || self.chore.is_some() || self.must_enter || self.has_orders())
+            let is_at_an_end = self.must_enter || self.has_returned;
+            if (self.needs_attention() || self.chore.is_some() || is_at_an_end || self.has_orders())
                 && let Some(progress) = self.attend()
             {
                 return progress;
@@ -178,6 +180,8 @@ impl Machine {
             }
             if self.chore.take_if(|chore| matches!(chore, Chore::Wait)).is_some() {
                 return Some(Progress::Waiting);
+            } else if let Some(work) = Litter::clear_gathered() {
+                self.meter.hurry(work);
             } else if self.chore.is_some() {
                 if self.work_on_chore().is_err() {
                     return Some(Progress::Stopped(self.stop));

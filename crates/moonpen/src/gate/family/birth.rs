@@ -10,7 +10,7 @@ use super::child::Child;
 use super::fields::{Fields, pairs_of};
 use super::member::{Family, Member};
 use crate::audit::{Activity, Recorder};
-use crate::convert::FromValue;
+use crate::convert::{FromValue, Name};
 use crate::error::{Error, invalid};
 use crate::gate::async_context::AsyncContext;
 use crate::gate::context::Context;
@@ -43,7 +43,7 @@ struct Options {
 pub(super) async fn make(context: AsyncContext, options: Value) -> HostResult<Child> {
     let known = ["preset", "globals", "limits", "grants", "modules", "seed", "activity", "script"];
     let mut fields = Fields::of(&context, "options", &options, &known).await?;
-    let library = match fields.take::<Option<String>>("preset")?.as_deref() {
+    let library = match fields.take::<Option<Name>>("preset")?.as_deref() {
         Some("empty") => Library::empty(),
         Some("minimal") => Library::minimal(),
         Some("standard") | None => Library::standard(),
@@ -58,7 +58,7 @@ pub(super) async fn make(context: AsyncContext, options: Value) -> HostResult<Ch
     let activity = match fields.take("activity")? {
         Value::Nil | Value::Boolean(false) => None,
         Value::Boolean(true) => Some(Activity::new().most_records(ACTIVITY_LINES[0])),
-        other if other.as_str() == Some("values") => {
+        other if Name::of(&other) == Some("values") => {
             Some(Activity::new().with_values().most_records(ACTIVITY_LINES[1]))
         }
         _ => return Err(invalid("bad options ('activity' is true, false or \"values\")").into()),
@@ -69,7 +69,7 @@ pub(super) async fn make(context: AsyncContext, options: Value) -> HostResult<Ch
             let names = pairs_of(&context, "grants", &list)
                 .await?
                 .into_iter()
-                .map(|(_, name)| String::from_value(name));
+                .map(|(_, name)| Name::from_value(name).map(|name| name.0));
             Some(names.collect::<Result<_, _>>().map_err(|why| invalid(format!("bad grants ({why})")))?)
         }
     };
@@ -78,7 +78,8 @@ pub(super) async fn make(context: AsyncContext, options: Value) -> HostResult<Ch
     let options = Options { library, limits, grants, has_modules, seed, activity };
     let child = context.with(|context| assemble(context, options)).await??;
     for (name, value) in pairs_of(&context, "globals", &fields.take("globals")?).await? {
-        let name = String::from_value(name).map_err(|why| invalid(format!("bad globals (a name: {why})")))?;
+        let Name(name) =
+            Name::from_value(name).map_err(|why| invalid(format!("bad globals (a name: {why})")))?;
         child.define(&context, name, child.plain_global(&value)).await?;
     }
     if let Some(script) = fields.take::<Option<Value>>("script")? {

@@ -11,7 +11,7 @@ use super::fields::Fields;
 use super::member::Member;
 use crate::call::Call;
 use crate::code::ErrorCode;
-use crate::convert::{Bytes, FromValue, FromValues, IntoValue, IntoValues, TableRef, Variadic};
+use crate::convert::{Bytes, FromValue, FromValues, IntoValue, IntoValues, Name, TableRef, Variadic};
 use crate::error::{Error, invalid};
 use crate::gate::async_context::{AsyncContext, Purpose};
 use crate::gate::context::Context;
@@ -42,7 +42,7 @@ fn failed(first: Value, error: &Error) -> Variadic<Value> {
     )
 }
 
-fn chunk(code: Vec<u8>, name: Option<String>) -> Chunk {
+fn chunk(code: Vec<u8>, name: Option<Name>) -> Chunk {
     let name = crate::source::chunk_name(&format!(
         "={:.200}",
         name.as_deref().unwrap_or("sandbox").trim_start_matches(['=', '@'])
@@ -74,18 +74,22 @@ async fn run(
 async fn load(
     context: AsyncContext,
     child: Child,
-    (code, name): (Bytes, Option<String>),
+    (code, name): (Bytes, Option<Name>),
 ) -> HostResult<Variadic<Value>> {
     let loaded = child.call(&context, Request::new(Target::Load(chunk(code.0, name)))).await;
     Ok(loaded.map_or_else(|error| failed(Value::Nil, &error), Variadic))
 }
 
-async fn get(context: AsyncContext, child: Child, name: String) -> HostResult<Variadic<Value>> {
+async fn get(context: AsyncContext, child: Child, Name(name): Name) -> HostResult<Variadic<Value>> {
     let found = child.call(&context, Call::get(&TableRef::globals(), name).0).await;
     Ok(found.map_or_else(|error| failed(Value::Nil, &error), Variadic))
 }
 
-async fn define(context: AsyncContext, child: Child, (name, descriptor): (String, Value)) -> HostResult<()> {
+async fn define(
+    context: AsyncContext,
+    child: Child,
+    (Name(name), descriptor): (Name, Value),
+) -> HostResult<()> {
     let mut fields =
         Fields::of(&context, "descriptor", &descriptor, &["value", "get", "set", "writable", "configurable"])
             .await?;
@@ -143,7 +147,7 @@ fn remove(context: &mut Context, child: Child, id: u64) -> HostResult<bool> {
     Ok(bytes.is_some())
 }
 
-fn activity(context: &mut Context, child: Child, format: Option<String>) -> HostResult<Value> {
+fn activity(context: &mut Context, child: Child, format: Option<Name>) -> HostResult<Value> {
     if !matches!(format.as_deref(), None | Some("data" | "json" | "text")) {
         return Err(invalid("bad argument #1 to 'activity' (\"data\", \"json\" or \"text\" expected)").into());
     }
@@ -216,8 +220,9 @@ static METHODS: LazyLock<Vec<HostValue>> = LazyLock::new(|| {
             let (name, value) = match fixed {
                 Some(name) => (name.into(), first),
                 None => (
-                    String::from_value(first)
-                        .map_err(|why| invalid(format!("bad argument #1 to 'set' ({why})")))?,
+                    Name::from_value(first)
+                        .map_err(|why| invalid(format!("bad argument #1 to 'set' ({why})")))?
+                        .0,
                     second,
                 ),
             };

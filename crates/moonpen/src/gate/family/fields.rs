@@ -4,7 +4,7 @@ use moonpen_vm::{Access, Request, Value};
 
 use super::remote::DOWNWARDS;
 use crate::call::Call;
-use crate::convert::{FromValue, Mismatch};
+use crate::convert::{FromValue, Mismatch, Name};
 use crate::error::{Error, invalid};
 use crate::gate::async_context::AsyncContext;
 use crate::inert::Brief;
@@ -69,8 +69,8 @@ impl Fields {
         known: &[&'static str],
     ) -> Result<Fields, Error> {
         let named = |(key, value): (Value, Value)| {
-            let name = known.iter().find(|name| key.as_str() == Some(name)).ok_or_else(|| {
-                let near = key.as_str().and_then(|key| nearest(key, known.iter().copied()));
+            let name = known.iter().find(|name| Name::of(&key) == Some(name)).ok_or_else(|| {
+                let near = Name::of(&key).and_then(|key| nearest(key, known.iter().copied()));
                 let hint = near.map_or_else(
                     || format!("there are {}", known.join(", ")),
                     |near| format!("did you mean '{near}'?"),

@@ -8,7 +8,7 @@ use moonpen_vm::{Handle, Value};
 
 use super::child::Child;
 use super::fields::{Fields, MOST_PAIRS, next_pair, pairs_of};
-use crate::convert::Mismatch;
+use crate::convert::{Mismatch, Name};
 use crate::error::{Error, invalid};
 use crate::gate::async_context::AsyncContext;
 use crate::gate::object::Object;
@@ -93,13 +93,13 @@ impl<'a> Reader<'a> {
                     .await?
             }
             ("type", ..) => Test::Type(
-                value.as_str().and_then(Type::from_name).ok_or_else(|| unfit("the name of a type"))?,
+                Name::of(&value).and_then(Type::from_name).ok_or_else(|| unfit("the name of a type"))?,
             ),
             ("class" | "exact_class", "table", Value::Handle(class)) => {
                 Test::LuaClass { class: class.clone(), is_exact }
             }
             ("class" | "exact_class", ..) => Test::Class {
-                name: value.as_str().ok_or_else(|| unfit("metatable or name"))?.into(),
+                name: Name::of(&value).ok_or_else(|| unfit("metatable or name"))?.into(),
                 is_exact,
             },
             ("descendants_of", ..) => Test::DescendantOf(object()?),

@@ -125,8 +125,8 @@ fn ask(
 #[inline(always)]
 fn finish(vm: &mut Machine, mut values: Vec<data::Value>) -> Done {
     let count = values.len();
+    data::Value::clear_all(&mut values);
     if values.capacity() <= LONGEST_KEPT && vm.crossing.capacity() == 0 {
-        data::Value::clear_all(&mut values);
         // It owns nothing, so dropping it would be a call in vain.
         mem::forget(mem::replace(&mut vm.crossing, values));
     }
