@@ -5,6 +5,7 @@
 //! of the thread's, which the machine clears between its steps.
 
 use std::cell::Cell;
+use std::hint::black_box;
 use std::mem;
 
 use super::Value;
@@ -12,6 +13,9 @@ use super::table::Contents;
 
 /// How many values are dropped in one go.
 const PIECE: usize = 2048;
+
+const WORK_A_VALUE: usize = 8;
+const LARGE_REQUEST: usize = 4096;
 
 /// A list with more values than this is dropped as a table's items are.
 const SHORT_LIST: usize = 16;
@@ -59,7 +63,12 @@ impl Litter {
     /// Drops a piece of what is being gathered, if there is any, and gives the units of work that this is worth.
     pub(crate) fn clear_gathered() -> Option<usize> {
         let mut litter = replace_gathered(None)?;
-        let work = (!litter.is_empty()).then(|| 8 * litter.clear(PIECE));
+        let work = (!litter.is_empty()).then(|| {
+            let dropped = litter.clear(PIECE);
+            // glibc merges all freed blocks at its next large request, which takes as long as freeing them did.
+            drop(black_box(Vec::<u8>::with_capacity(LARGE_REQUEST)));
+            WORK_A_VALUE * dropped
+        });
         replace_gathered(Some(litter));
         work
     }
