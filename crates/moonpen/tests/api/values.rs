@@ -81,3 +81,13 @@ fn what_lua_cannot_hold_is_refused() {
         assert!(error.message().starts_with("bad argument #2: "));
     }
 }
+
+#[test]
+fn a_long_string_displays_as_its_characters() {
+    for lead in 0..4 {
+        let text = "x".repeat(lead) + &"𝄞".repeat(5000);
+        let value = Value::from(&*text);
+        assert_eq!(value.to_string(), text);
+        assert_eq!(Table::array([value]).to_string(), format!("{{\"{text}\"}}"));
+    }
+}

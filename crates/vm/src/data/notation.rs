@@ -7,6 +7,9 @@ use bstr::ByteSlice;
 use super::{Table, Value};
 use crate::float_text::push_float;
 
+/// A string is looked at in pieces of about this length, so that a writer with little room ends the work early.
+const PIECE: usize = 4096;
+
 impl Display for Value {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         match self {
@@ -18,7 +21,8 @@ impl Display for Value {
                 push_float(&mut text, *float);
                 Display::fmt(text.as_bstr(), out)
             }
-            Value::String(bytes) => Display::fmt(bytes.as_bstr(), out),
+            Value::String(bytes) if out.width().is_some() => Display::fmt(bytes.as_bstr(), out),
+            Value::String(bytes) => pieces(bytes).try_for_each(|piece| write!(out, "{}", piece.as_bstr())),
             Value::Table(table) => Display::fmt(table, out),
             Value::Null => out.pad("json.null"),
             Value::Handle(_) | Value::Host(_) => write!(out, "<{}>", self.type_name()),
@@ -77,12 +81,21 @@ impl Debug for Table {
 
 /// A key that needs no brackets.
 fn as_name(key: &Value) -> Option<&str> {
-    key.as_str().filter(|name| moonpen_compiler::is_name(name))
+    let short = key.as_bytes().filter(|bytes| bytes.len() <= PIECE)?;
+    str::from_utf8(short).ok().filter(|name| moonpen_compiler::is_name(name))
+}
+
+/// No cut falls inside a character.
+fn pieces(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let ending = rest.iter().skip(PIECE).take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
+        rest.split_off(..rest.len().min(PIECE + ending)).filter(|piece| !piece.is_empty())
+    })
 }
 
 fn quote(bytes: &[u8], out: &mut Formatter) -> fmt::Result {
     out.write_char('"')?;
-    for chunk in bytes.utf8_chunks() {
+    for chunk in pieces(bytes).flat_map(<[u8]>::utf8_chunks) {
         for character in chunk.valid().chars() {
             match character {
                 '"' | '\\' | '\n' | '\r' | '\t' => write!(out, "{}", character.escape_default())?,

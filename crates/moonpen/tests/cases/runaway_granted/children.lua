@@ -1,7 +1,7 @@
 -- Makes children, rules and calls between sandboxes without end, and tries to catch each stop.
 -- Cases: 1 births, 2 spinning_children, 3 calls, 4 many_arguments, 5 large_results, 6 skipped_pairs, 7 predicates, 8 trees, 9 rule_churn, 10 revivals, 11 depth, 12 long_keys, 13 activity
 local Sandbox = require "sandbox"
-local huge, list = ("x"):rep(4 << 20), {}
+local huge, list = ("é"):rep(2 << 20), {}
 for i = 1, 200000 do list[i] = i % 2 == 0 and i or {} end
 local function forever(box, code, ...)
   while true do box:run("while true do pcall(function(...) " .. code .. " end, ...) end", ...) end
