@@ -86,7 +86,7 @@ impl<'a> Inward<'a> {
         Inward { keeper, room: memory.min(MAX_MEMORY) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, object: &Bound<PyAny>) -> Crossed<Value> {
         if let Ok(integer) = object.cast_exact::<PyInt>() {
             whole(integer)
@@ -97,6 +97,7 @@ impl<'a> Inward<'a> {
         }
     }
 
+    #[inline(never)]
     fn other(&mut self, object: &Bound<PyAny>) -> Crossed<Value> {
         let mut open = Vec::new();
         self.walk(object, &mut open).map_err(|refusal| {

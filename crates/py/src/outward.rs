@@ -108,7 +108,7 @@ impl<'a, 'py> Outward<'a, 'py> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, value: &Value, shape: &Shape) -> Crossed<Bound<'py, PyAny>> {
         match (value, shape.kind) {
             (&Value::Integer(integer), Kind::Any | Kind::Integer) => {
@@ -118,6 +118,7 @@ impl<'a, 'py> Outward<'a, 'py> {
         }
     }
 
+    #[inline(never)]
     fn other(&mut self, value: &Value, shape: &Shape) -> Crossed<Bound<'py, PyAny>> {
         let py = self.sandbox.py();
         let shape = shape.choose(value).ok_or_else(|| mismatch(shape, value))?;

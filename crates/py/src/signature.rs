@@ -114,7 +114,7 @@ impl Description {
     }
 
     /// As in Lua, a missing argument is nil and an extra one is dropped. Nil leaves a parameter its default.
-    #[inline]
+    #[inline(always)]
     pub fn fit<'py>(
         &self,
         name: &str,

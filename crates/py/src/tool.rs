@@ -108,7 +108,7 @@ pub fn is_awaitable(object: &Bound<PyAny>) -> bool {
 }
 
 /// What a function has returned, for the script.
-#[inline]
+#[inline(always)]
 pub fn results_of(sandbox: &Sandbox, description: &Description, result: &Bound<PyAny>) -> Crossed<Results> {
     let mut inward = sandbox.inward();
     if description.options.unpack
@@ -143,8 +143,7 @@ pub fn call(
         }
         let callee = callee(py, &mut arguments);
         let Arguments { positional, keywords } = arguments;
-        let (callee, positional) = match callee.and_then(|callee| Ok((callee, PyTuple::new(py, positional)?)))
-        {
+        let (callee, positional) = match callee.and_then(|callee| Ok((callee, tuple_of(py, &positional)?))) {
             Ok(both) => both,
             Err(exception) => return link.failure(py, exception),
         };
@@ -167,6 +166,16 @@ pub fn call(
     });
     results
         .unwrap_or_else(|| Err(Error::new(ErrorCode::Cancelled, "the interpreter is shutting down").into()))
+}
+
+/// A tuple of a known length is made in about half the time.
+#[inline(always)]
+fn tuple_of<'py>(py: Python<'py>, items: &[Bound<'py, PyAny>]) -> PyResult<Bound<'py, PyTuple>> {
+    match items {
+        [only] => (only,).into_pyobject(py),
+        [first, second] => (first, second).into_pyobject(py),
+        _ => PyTuple::new(py, items),
+    }
 }
 
 #[inline(never)]

@@ -143,6 +143,9 @@ impl<T: FromValue> FromValues for Variadic<T> {
 
     #[inline]
     fn from_values(values: &mut impl Source, first: usize) -> Result<Variadic<T>, (usize, Mismatch)> {
+        if first >= values.count() {
+            return Ok(Variadic(Vec::new()));
+        }
         (first..values.count())
             .map(|position| T::from_values(values, position))
             .collect::<Result<_, _>>()
@@ -157,6 +160,9 @@ impl<T: FromValue> FromValues for Variadic<T> {
 impl<T: IntoValue> IntoValues for Variadic<T> {
     #[inline]
     fn into_values(self, values: &mut impl Sink) -> Result<(), Mismatch> {
+        if self.0.is_empty() {
+            return Ok(());
+        }
         self.0.into_iter().try_for_each(|value| value.into_values(values))
     }
 

@@ -13,7 +13,7 @@ use super::{Gate, Needs, gate_of};
 use crate::call::{Call, calls_in};
 use crate::code::ErrorCode;
 use crate::convert::{FromValues, Function, IntoValues};
-use crate::error::Error;
+use crate::error::{Cause, Error};
 use crate::failure::stop_error;
 
 /// How deeply host functions may nest through their callbacks. Each level is on the thread's own stack.
@@ -47,6 +47,11 @@ pub struct Context<'a> {
     pub(super) has_deferred: bool,
 }
 
+#[cold]
+fn no_state(name: &str) -> Cause {
+    format!("the sandbox has no state of type {name}").into()
+}
+
 impl Context<'_> {
     #[inline]
     pub(crate) fn gate(&mut self) -> &mut Gate {
@@ -56,10 +61,7 @@ impl Context<'_> {
     /// The sandbox's [state](crate::Builder::state) of this type. If it has none, the script gets a `HOST_ERROR`.
     #[inline]
     pub fn state<T: 'static>(&mut self) -> super::HostResult<&mut T> {
-        self.gate()
-            .states
-            .get()
-            .ok_or_else(|| format!("the sandbox has no state of type {}", type_name::<T>()).into())
+        self.gate().states.get().ok_or_else(|| no_state(type_name::<T>()))
     }
 
     /// An object of the class that the registry has for this type.
