@@ -6,10 +6,14 @@ pub(super) const GROWTH_STEP: usize = 1 << 17;
 /// Copying this many bytes to new memory takes about half a millisecond, and a list may have twice as many by then.
 const SLOW_TO_MOVE: usize = 1 << 20;
 
+/// A list with a low limit, such as a plugin's heap, has few addresses to take and short turns, so it starts sooner.
+const LEAST_AHEAD: usize = 1 << 18;
+
 /// An allocator may copy a list in order to grow it, which cannot pause. So one that is about to be large, with `len`
 /// items, takes the addresses for the `most` that it can come to. They cost no memory until they are used.
 pub fn reserve_ahead<T>(list: &mut Vec<T>, len: usize, most: usize) {
-    if len > list.capacity() && len * size_of::<T>() >= SLOW_TO_MOVE && len < most {
+    let large = (most / 32).clamp(LEAST_AHEAD / size_of::<T>(), SLOW_TO_MOVE / size_of::<T>());
+    if len > list.capacity() && (large..most).contains(&len) {
         // If the system refuses, the list grows as any other does.
         _ = list.try_reserve_exact(most - list.len());
     }
