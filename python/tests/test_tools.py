@@ -290,3 +290,20 @@ def test_a_literal_takes_only_its_choices():
         with pytest.raises(moonpen.InvalidArgument) as caught:
             sandbox.run(call)
         assert reason in caught.value.message
+
+
+@pytest.mark.parametrize("count", range(6))
+@pytest.mark.parametrize("item", [7, 2.5, True, "text", b"\xff", None, [1]])
+def test_a_tool_of_any_arity_gets_its_arguments_and_no_more(count, item):
+    seen = []
+    names = ", ".join(f"p{number}" for number in range(count))
+    function = eval(f"lambda {names}: seen.append([{names}]) or item", {"seen": seen, "item": item})
+    result = Sandbox(tools={"tool": function}).run("return tool(...)", *[item] * 6)
+    assert (seen, result) == ([[item] * count], item)
+    assert {type(one) for one in [result, *seen[0]]} == {type(item)}
+
+
+def test_a_tool_cannot_return_an_int_that_lua_has_no_room_for():
+    with pytest.raises(moonpen.Error) as caught:
+        Sandbox(tools={"huge": lambda: 2**64}).run("return huge()")
+    assert "does not fit in 64 bits" in str(caught.value.__cause__)

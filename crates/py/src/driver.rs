@@ -16,7 +16,7 @@ use pyo3::prelude::*;
 
 use crate::errors::{exception, invalid, raised};
 use crate::imported;
-use crate::outward::Outward;
+use crate::outward::{self, Outward};
 use crate::pace::{Pace, Turn};
 use crate::sandbox::{Arguments, Locked, Sandbox};
 use crate::shape::ANY;
@@ -368,12 +368,12 @@ pub fn invoke<'py>(
     arguments: &[Value],
 ) -> PyResult<Bound<'py, PyAny>> {
     let called = engine.core.invoke_briefly::<Results>(function, arguments);
-    match &called {
+    match called {
         Ok(Some((only, rest))) if rest.is_empty() && engine.core.usage().host_calls == 0 => {
             drop(engine);
-            Outward::results(sandbox, std::slice::from_ref(only))
+            outward::plain(sandbox.py(), &only, &ANY).map_or_else(|| Outward::results(sandbox, &[only]), Ok)
         }
-        _ => go_on(sandbox, engine, called),
+        called => go_on(sandbox, engine, called),
     }
 }
 

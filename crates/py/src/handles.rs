@@ -1,8 +1,8 @@
 //! What stays inside a sandbox, as Python holds it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use moonpen::{Call, FromValue, TableRef, Value};
 use pyo3::prelude::*;
@@ -14,9 +14,12 @@ use crate::driver::{Order, invoke, perform};
 use crate::errors::raised;
 use crate::sandbox::{Arguments, Sandbox};
 
-/// Knows whether the tools of a sandbox still have any function that a script has handed them.
+/// Marks the functions that scripts hand to a sandbox's tools.
 #[derive(Default)]
 pub struct Lender(Arc<()>);
+
+/// Knows whether the tools still have any of those.
+pub struct Loans(Weak<()>);
 
 /// Marks the functions that one call of a tool was handed.
 #[derive(Clone)]
@@ -36,9 +39,15 @@ impl Lender {
         Loan { visit: next_visit(), _lender: self.0.clone() }
     }
 
+    pub fn loans(&self) -> Loans {
+        Loans(Arc::downgrade(&self.0))
+    }
+}
+
+impl Loans {
     #[inline]
-    pub fn has_loans(&self) -> bool {
-        Arc::strong_count(&self.0) > 1
+    pub fn are_open(&self) -> bool {
+        self.0.strong_count() > 1
     }
 }
 
@@ -128,7 +137,12 @@ impl Function {
         sandbox.get().add_arguments(arguments, &mut values)?;
         let engine = sandbox.get().lock()?;
         if engine.is_idle() {
-            return invoke(sandbox, engine, &this.get().0, &values);
+            let result = invoke(sandbox, engine, &this.get().0, &values);
+            // Dropping them would be calls in vain.
+            if !values.spilled() && values.iter().all(Value::is_scalar) {
+                std::mem::forget(values);
+            }
+            return result;
         }
         drop(engine);
         perform(sandbox, Function::order(this).with(values))

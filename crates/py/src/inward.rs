@@ -10,11 +10,11 @@ use pyo3::types::{PyBool, PyByteArray, PyBytes, PyDict, PyFloat, PyInt, PyList, 
 use crate::class::Class;
 use crate::errors::{Crossed, Refusal};
 use crate::handles::Handle;
+use crate::host_function::host_function;
 use crate::imported;
 use crate::keeper::{Identity, Keeper};
 use crate::shared_table::SharedTable;
 use crate::signature::Signature;
-use crate::tool::host_function;
 
 /// The least that a value, and besides a table, takes of a sandbox's memory.
 const VALUE_BYTES: usize = 8;
@@ -88,13 +88,7 @@ impl<'a> Inward<'a> {
 
     #[inline(always)]
     pub fn value(&mut self, object: &Bound<PyAny>) -> Crossed<Value> {
-        if let Ok(integer) = object.cast_exact::<PyInt>() {
-            whole(integer)
-        } else if object.is_none() {
-            Ok(Value::Nil)
-        } else {
-            self.other(object)
-        }
+        scalar(object).map_or_else(|| self.other(object), Ok)
     }
 
     #[inline(never)]
@@ -154,14 +148,8 @@ impl<'a> Inward<'a> {
     fn shallow<'py>(&mut self, object: &Bound<'py, PyAny>) -> Crossed<Shallow<'py>> {
         Ok(Shallow::Value(if let Ok(text) = object.cast_exact::<PyString>() {
             self.text(text)?
-        } else if let Ok(integer) = object.cast_exact::<PyInt>() {
-            whole(integer)?
-        } else if let Ok(float) = object.cast_exact::<PyFloat>() {
-            float.value().into()
-        } else if let Ok(truth) = object.cast_exact::<PyBool>() {
-            truth.is_true().into()
-        } else if object.is_none() {
-            Value::Nil
+        } else if let Some(value) = scalar(object) {
+            value
         } else if let Ok(dict) = object.cast_exact::<PyDict>() {
             return Ok(Shallow::Dict(dict.clone()));
         } else if let Ok(list) = object.cast_exact::<PyList>() {
@@ -288,7 +276,20 @@ pub fn is_mapping(object: &Bound<PyAny>) -> PyResult<bool> {
     object.is_instance(imported!(object.py(), "collections.abc", "Mapping")?)
 }
 
-#[inline]
+/// The copy of `None`, a `bool`, a `float`, or an `int` that fits.
+#[inline(always)]
+pub fn scalar(object: &Bound<PyAny>) -> Option<Value> {
+    if let Ok(integer) = object.cast_exact::<PyInt>() {
+        integer.extract().ok().map(Value::Integer)
+    } else if let Ok(float) = object.cast_exact::<PyFloat>() {
+        Some(float.value().into())
+    } else if let Ok(truth) = object.cast_exact::<PyBool>() {
+        Some(truth.is_true().into())
+    } else {
+        object.is_none().then_some(Value::Nil)
+    }
+}
+
 fn whole(integer: &Bound<PyInt>) -> Crossed<Value> {
     integer.extract().map(Value::Integer).map_err(|_| Refusal::unfit("the int does not fit in 64 bits"))
 }

@@ -17,6 +17,7 @@ mod class;
 mod driver;
 mod errors;
 mod handles;
+mod host_function;
 mod inward;
 mod keeper;
 mod limits;

@@ -108,33 +108,20 @@ impl<'a, 'py> Outward<'a, 'py> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn value(&mut self, value: &Value, shape: &Shape) -> Crossed<Bound<'py, PyAny>> {
-        match (value, shape.kind) {
-            (&Value::Integer(integer), Kind::Any | Kind::Integer) => {
-                Ok(PyInt::new(self.sandbox.py(), integer).into_any())
-            }
-            _ => self.other(value, shape),
-        }
+        plain(self.sandbox.py(), value, shape).map_or_else(|| self.other(value, shape), Ok)
     }
 
     #[inline(never)]
     fn other(&mut self, value: &Value, shape: &Shape) -> Crossed<Bound<'py, PyAny>> {
-        let py = self.sandbox.py();
         let shape = shape.choose(value).ok_or_else(|| mismatch(shape, value))?;
-        Ok(match (value, shape.kind) {
-            (Value::Nil | Value::Null, _) => py.None().into_bound(py),
-            (&Value::Boolean(truth), _) => PyBool::new(py, truth).to_owned().into_any(),
-            (&Value::Integer(integer), Kind::Number) => PyFloat::new(py, integer as f64).into_any(),
-            (&Value::Integer(integer), _) => PyInt::new(py, integer).into_any(),
-            (&Value::Float(float), Kind::Integer) => PyInt::new(py, float as i64).into_any(),
-            (&Value::Float(float), _) => PyFloat::new(py, float).into_any(),
-            (Value::String(bytes), Kind::Bytes) => PyBytes::new(py, bytes).into_any(),
-            (Value::String(bytes), _) => string(py, bytes),
-            (Value::Table(table), _) => self.table(table, shape)?,
-            (Value::Cycle(_), _) => return Err(Refusal::unfit("the table contains itself")),
-            _ => self.reference(value)?,
-        })
+        match value {
+            Value::Nil | Value::Null => Ok(self.sandbox.py().None().into_bound(self.sandbox.py())),
+            Value::Table(table) => self.table(table, shape),
+            Value::Cycle(_) => Err(Refusal::unfit("the table contains itself")),
+            _ => Ok(self.reference(value)?),
+        }
     }
 
     #[inline(never)]
@@ -237,6 +224,31 @@ impl<'a, 'py> Outward<'a, 'py> {
             _ => self.value(key, &ANY),
         }
     }
+}
+
+/// The copy of a boolean, a number or a string, if the shape takes it.
+#[inline(always)]
+pub fn plain<'py>(py: Python<'py>, value: &Value, shape: &Shape) -> Option<Bound<'py, PyAny>> {
+    match (value, shape.kind) {
+        (&Value::Integer(integer), Kind::Any | Kind::Integer) => Some(PyInt::new(py, integer).into_any()),
+        (Value::Boolean(_) | Value::Integer(_) | Value::Float(_) | Value::String(_), _) => {
+            fitted(py, value, shape)
+        }
+        _ => None,
+    }
+}
+
+fn fitted<'py>(py: Python<'py>, value: &Value, shape: &Shape) -> Option<Bound<'py, PyAny>> {
+    Some(match (value, shape.choose(value)?.kind) {
+        (&Value::Boolean(truth), _) => PyBool::new(py, truth).to_owned().into_any(),
+        (&Value::Integer(integer), Kind::Number) => PyFloat::new(py, integer as f64).into_any(),
+        (&Value::Integer(integer), _) => PyInt::new(py, integer).into_any(),
+        (&Value::Float(float), Kind::Integer) => PyInt::new(py, float as i64).into_any(),
+        (&Value::Float(float), _) => PyFloat::new(py, float).into_any(),
+        (Value::String(bytes), Kind::Bytes) => PyBytes::new(py, bytes).into_any(),
+        (Value::String(bytes), _) => string(py, bytes),
+        _ => return None,
+    })
 }
 
 #[inline]

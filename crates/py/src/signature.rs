@@ -91,6 +91,13 @@ impl Description {
         self.rest.is_none() && (!self.keywords.is_empty() || self.other_keywords.is_some())
     }
 
+    /// Its number of parameters, if it is called directly, takes nothing but those, and gives one result.
+    pub fn plain_arity(&self) -> Option<usize> {
+        let Options { unpack, reentrant, .. } = self.options;
+        (self.rest.is_none() && !self.takes_keywords() && !unpack && !reentrant)
+            .then_some(self.parameters.len())
+    }
+
     /// Tells the gate what the function needs, and the API text what it is. A method has `self` first.
     pub fn label(&self, function: HostFunction, has_self: bool) -> HostFunction {
         let mut types = Vec::from_iter(has_self.then(|| ("self", "userdata".to_owned())));

@@ -7,19 +7,18 @@
 use std::sync::Arc;
 
 use futures_channel::oneshot;
-use moonpen::{AsyncContext, Context, Error, ErrorCode, HostFunction, HostResult, Value, Variadic};
+use moonpen::{AsyncContext, Context, Error, ErrorCode, HostResult, Value, Variadic};
 use pyo3::exceptions::PyException;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyInt, PyString, PyTuple, PyWeakrefReference};
 
 use crate::errors::{Crossed, Refusal};
-use crate::handles::next_visit;
+use crate::handles::{Loans, next_visit};
 use crate::imported;
-use crate::keeper::Kept;
 use crate::outward::Outward;
 use crate::sandbox::Sandbox;
-use crate::signature::{Arguments, Description, Signature};
+use crate::signature::{Arguments, Description};
 
 /// The first result stands apart, so that the usual single one needs no list.
 pub type Results = (Value, Variadic<Value>);
@@ -27,6 +26,7 @@ pub type Results = (Value, Variadic<Value>);
 /// What a sandbox's host functions and its driver share. Between calls it holds no Python object but a weak reference.
 pub struct Link {
     sandbox: Py<PyWeakrefReference>,
+    loans: Loans,
     /// The visit that the script has just asked for.
     pub visit: Option<(Visit, Job)>,
     /// The last exception that a script was not shown.
@@ -50,8 +50,19 @@ pub enum Job {
 
 impl Link {
     pub fn new(sandbox: &Bound<Sandbox>) -> PyResult<Link> {
-        let sandbox = PyWeakrefReference::new(sandbox)?.unbind();
-        Ok(Link { sandbox, visit: None, cause: None, interruption: None })
+        let (loans, sandbox) = (sandbox.get().lender.loans(), PyWeakrefReference::new(sandbox)?.unbind());
+        Ok(Link { sandbox, loans, visit: None, cause: None, interruption: None })
+    }
+
+    #[inline]
+    fn sandbox<'py>(&self, py: Python<'py>) -> HostResult<Bound<'py, Sandbox>> {
+        Ok(self.sandbox.bind(py).upgrade_as_exact()?.ok_or("the sandbox is being freed")?)
+    }
+
+    /// Whether a tool may call a function that a script has handed over, so that every call must be a visit.
+    #[inline]
+    pub fn has_loans(&self) -> bool {
+        self.loans.are_open()
     }
 
     /// What a script is told of an exception.
@@ -132,8 +143,7 @@ pub fn call(
 ) -> HostResult<Results> {
     let results = Python::try_attach(|py| {
         let link = context.state::<Link>()?;
-        let sandbox =
-            link.sandbox.bind(py).upgrade_as_exact::<Sandbox>()?.ok_or("the sandbox is being freed")?;
+        let sandbox = link.sandbox(py)?;
         let (mut outward, mut arguments) = (Outward::new(&sandbox, true), Arguments::default());
         if let Err(refusal) = description.fit(name, values, &mut outward, &mut arguments, py) {
             return match *refusal {
@@ -143,37 +153,52 @@ pub fn call(
         }
         let callee = callee(py, &mut arguments);
         let Arguments { positional, keywords } = arguments;
-        let (callee, positional) = match callee.and_then(|callee| Ok((callee, tuple_of(py, &positional)?))) {
-            Ok(both) => both,
-            Err(exception) => return link.failure(py, exception),
-        };
-        let job = if description.options.reentrant || sandbox.get().lender.has_loans() {
-            Job::Call(callee.unbind(), positional.unbind(), keywords.map(Bound::unbind))
-        } else {
-            let result = match callee.call(positional, keywords.as_ref()) {
-                Ok(result) => result,
+        let (callee, positional) =
+            match callee.and_then(|callee| Ok((callee, tuple_of(py, positional.into_iter())?))) {
+                Ok(both) => both,
                 Err(exception) => return link.failure(py, exception),
             };
-            match results_of(sandbox.get(), description, &result) {
-                Ok(results) => return Ok(results),
-                Err(refusal) if matches!(*refusal, Refusal::Unfit { .. }) && is_awaitable(&result) => {
-                    Job::Await(result.unbind())
-                }
-                Err(refusal) => return link.bad_result(py, name, refusal),
-            }
-        };
+        if !description.options.reentrant && !link.has_loans() {
+            return conclude(py, context, name, description, callee.call(positional, keywords.as_ref()));
+        }
+        let job = Job::Call(callee.unbind(), positional.unbind(), keywords.map(Bound::unbind));
         wait_for(context, outward.loan.map_or_else(next_visit, |loan| loan.visit), description, job)
     });
     results
         .unwrap_or_else(|| Err(Error::new(ErrorCode::Cancelled, "the interpreter is shutting down").into()))
 }
 
+/// Gives the script what a direct call has returned or raised, or has it wait for that.
+pub fn conclude(
+    py: Python,
+    context: &mut Context,
+    name: &str,
+    description: &Arc<Description>,
+    result: PyResult<Bound<PyAny>>,
+) -> HostResult<Results> {
+    let link = context.state::<Link>()?;
+    let result = match result {
+        Ok(result) => result,
+        Err(exception) => return link.failure(py, exception),
+    };
+    match results_of(link.sandbox(py)?.get(), description, &result) {
+        Ok(results) => Ok(results),
+        Err(refusal) if matches!(*refusal, Refusal::Unfit { .. }) && is_awaitable(&result) => {
+            wait_for(context, next_visit(), description, Job::Await(result.unbind()))
+        }
+        Err(refusal) => link.bad_result(py, name, refusal),
+    }
+}
+
 /// A tuple of a known length is made in about half the time.
 #[inline(always)]
-fn tuple_of<'py>(py: Python<'py>, items: &[Bound<'py, PyAny>]) -> PyResult<Bound<'py, PyTuple>> {
-    match items {
-        [only] => (only,).into_pyobject(py),
-        [first, second] => (first, second).into_pyobject(py),
+pub fn tuple_of<'py>(
+    py: Python<'py>,
+    mut items: impl ExactSizeIterator<Item: IntoPyObject<'py>>,
+) -> PyResult<Bound<'py, PyTuple>> {
+    match items.len() {
+        1 => (items.next(),).into_pyobject(py),
+        2 => (items.next(), items.next()).into_pyobject(py),
         _ => PyTuple::new(py, items),
     }
 }
@@ -188,17 +213,4 @@ fn wait_for(context: &mut Context, id: u64, description: &Arc<Description>, job:
     });
     context.state::<Link>()?.visit = visit;
     Ok(Results::default())
-}
-
-pub fn host_function(name: &str, Signature(description): &Signature, function: Kept) -> HostFunction {
-    let (own_name, own) = (name.to_owned(), description.clone());
-    let body = move |context: &mut Context, values: &[Value]| {
-        call(context, &own_name, &own, values, |py, _| Ok(function.bind(py).clone()))
-    };
-    // A few arguments need no list.
-    let function = match (&description.rest, description.parameters.len()) {
-        (None, 0..=2) => HostFunction::new(name, move |context, (a, b, c)| body(context, &[a, b, c])),
-        _ => HostFunction::new(name, move |context, Variadic(values)| body(context, &values)),
-    };
-    description.label(function, false)
 }

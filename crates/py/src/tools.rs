@@ -9,11 +9,11 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use crate::class::Class;
 use crate::errors::{invalid, raised};
+use crate::host_function::host_function;
 use crate::imported;
 use crate::inward::{identity_of, is_mapping};
 use crate::keeper::Keeper;
 use crate::signature::Signature;
-use crate::tool::host_function;
 
 /// The counterpart of `moonpen.Capability`.
 #[derive(FromPyObject)]
