@@ -52,7 +52,8 @@ fn as_script(text: Vec<u8>) {
 /// Tabs separate a tail for the listing, and then names and contents by turns.
 fn as_signed_files(input: &[u8]) {
     let fields: Vec<_> = input.split_str("\t").collect();
-    let files: Vec<_> = fields[1..].chunks_exact(2).map(|pair| (pair[0], pair[1])).take(100).collect();
+    let files: Vec<_> =
+        fields[1..].as_chunks().0.iter().map(|&[name, bytes]| (name, bytes)).take(100).collect();
     let listed = BTreeMap::from_iter(files.iter().copied());
     let mut signed =
         format!("moonpen-pack 1\nsigner ed25519:{}\n", hex::encode(HOSTILE.verifying_key())).into_bytes();
