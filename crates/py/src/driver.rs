@@ -368,12 +368,13 @@ pub fn invoke<'py>(
     arguments: &[Value],
 ) -> PyResult<Bound<'py, PyAny>> {
     let called = engine.core.invoke_briefly::<Results>(function, arguments);
-    match called {
+    match &called {
         Ok(Some((only, rest))) if rest.is_empty() && engine.core.usage().host_calls == 0 => {
             drop(engine);
-            outward::plain(sandbox.py(), &only, &ANY).map_or_else(|| Outward::results(sandbox, &[only]), Ok)
+            outward::plain(sandbox.py(), only, &ANY)
+                .map_or_else(|| Outward::results(sandbox, std::slice::from_ref(only)), Ok)
         }
-        called => go_on(sandbox, engine, called),
+        _ => go_on(sandbox, engine, called),
     }
 }
 

@@ -134,7 +134,7 @@ impl Function {
     ) -> PyResult<Bound<'py, PyAny>> {
         let sandbox = this.as_super().get().sandbox.bind(this.py());
         let mut values = Arguments::new();
-        sandbox.get().add_arguments(arguments, &mut values)?;
+        sandbox.get().fill_arguments(arguments, &mut values)?;
         let engine = sandbox.get().lock()?;
         if engine.is_idle() {
             let result = invoke(sandbox, engine, &this.get().0, &values);

@@ -243,22 +243,23 @@ impl Sandbox {
             order.call = self.with_globals(order.call, globals)?;
         }
         let mut values = Arguments::new();
-        self.add_arguments(arguments, &mut values)?;
+        self.fill_arguments(arguments, &mut values)?;
         Ok(order.with(values))
     }
 
-    /// The list is filled where it is, since moving what was just written in parts stalls the processor.
+    /// The list and each integer are made where they stay, since moving what was just written in parts stalls the processor.
     #[inline(always)]
-    pub fn add_arguments(&self, arguments: &Bound<PyTuple>, values: &mut Arguments) -> PyResult<()> {
+    pub fn fill_arguments(&self, arguments: &Bound<PyTuple>, values: &mut Arguments) -> PyResult<()> {
         let mut inward = self.inward();
-        for (argument, number) in arguments.iter_borrowed().zip(1_usize..) {
+        values.resize_with(arguments.len(), Value::default);
+        for ((argument, value), number) in arguments.iter_borrowed().zip(values).zip(1_usize..) {
             if let Ok(Ok(integer)) = argument.cast_exact::<PyInt>().map(|integer| integer.extract()) {
-                values.push(Value::Integer(integer));
+                std::mem::forget(std::mem::replace(value, Value::Integer(integer)));
                 continue;
             }
             let named =
                 |why: Box<Refusal>| why.of(ErrorCode::InvalidArgument, format_args!("argument #{number}"));
-            values.push(inward.value(&argument).map_err(|why| self.refused(named(why)))?);
+            *value = inward.value(&argument).map_err(|why| self.refused(named(why)))?;
         }
         Ok(())
     }
