@@ -131,7 +131,10 @@ impl Run {
     pub fn drive(&mut self, engine: &mut Engine, waker: &Waker, stop: Option<Stop>) -> Driven {
         let mut litter = std::mem::take(&mut self.litter);
         let driven = litter.gather(|| self.take_steps(engine, waker, stop));
-        self.litter = litter;
+        // After a success only the host's own inputs can be left, which an idle sandbox should not keep.
+        if !matches!(driven, Driven::Ended(Ok(_))) {
+            self.litter = litter;
+        }
         driven
     }
 

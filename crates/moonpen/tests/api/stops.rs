@@ -153,3 +153,17 @@ fn a_built_in_refuses_a_name_that_would_be_slow_to_check() {
         assert!(error.message().contains("longer than 65536 bytes"), "{call}: {error}");
     }
 }
+
+#[test]
+fn a_call_that_succeeds_keeps_nothing_of_a_large_input() {
+    let alive = Arc::new(());
+    let own = alive.clone();
+    let leaf = HostFunction::new("leaf", move |_, ()| Ok(Arc::strong_count(&own)));
+    let inner = Table::array([leaf]);
+    let input = Table::array([inner].into_iter().chain((0..10_000).map(|_| Table::new())));
+    let mut sandbox = Sandbox::new();
+    let call =
+        Call::source(Source::new("=test", "input = nil collectgarbage()").unwrap()).global("input", input);
+    sandbox.perform::<()>(call).unwrap();
+    assert_eq!(Arc::strong_count(&alive), 1);
+}
