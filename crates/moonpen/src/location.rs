@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use bstr::ByteSlice;
 use moonpen_compiler::{Program, chunk_label};
+use moonpen_vm::character_boundary;
 
 /// The most bytes of a line that are shown.
 const WIDEST: usize = 200;
@@ -98,10 +99,8 @@ impl Location {
         let start = span.start.saturating_sub(WIDEST / 2).max(line.start);
         let start = if line.len() > WIDEST { start } else { line.start };
         let end = line.end.min(start + WIDEST);
-        // A cut inside a character moves to its end.
-        let cuts = [start, span.start.max(start), span.end.min(end), end].map(|cut| {
-            cut + source[cut..line.end].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count()
-        });
+        let cuts = [start, span.start.max(start), span.end.min(end), end]
+            .map(|cut| character_boundary(&source[..line.end], cut));
         let [before, within, after] =
             [0, 1, 2].map(|index| source[cuts[index]..cuts[index + 1]].to_str_lossy());
         let dots = |is_cut| if is_cut { "..." } else { "" };

@@ -20,6 +20,7 @@ mod vm;
 pub use call::Call;
 pub use data::{
     Access, Field, Form, Handle, HostError, HostValue, Hosted, Keep, Litter, Origin, Passage, Table, Value,
+    character_boundary,
 };
 pub use ending::{Ending, Raised, Traceback};
 pub use heap::MAX_MEMORY;

@@ -16,7 +16,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use moonpen_vm::Value;
+use moonpen_vm::{Value, character_boundary};
 
 use self::secrets::Secrets;
 
@@ -196,7 +196,7 @@ fn merge(spans: &mut Spans) {
 
 /// About `most` bytes of a text from `start` on, less the spans, and with `...` if it goes on.
 pub(crate) fn show(text: &[u8], spans: &[Range<usize>], start: usize, most: usize) -> String {
-    let whole = |at: usize| at + text[at..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
+    let whole = |at| character_boundary(text, at);
     let (mut at, mut end) = (whole(start), whole(text.len().min(start.saturating_add(most))));
     let mut shown = String::with_capacity(end - start);
     for span in &spans[spans.partition_point(|span| span.end <= at)..] {

@@ -15,6 +15,7 @@ pub use handle::Handle;
 pub(crate) use handle::{Referent, Token};
 pub use host_value::{Form, HostValue, Hosted};
 pub use litter::Litter;
+pub use notation::character_boundary;
 pub(crate) use table::Contents;
 pub use table::Table;
 pub use value::{HostError, Value};

@@ -85,11 +85,14 @@ fn as_name(key: &Value) -> Option<&str> {
     str::from_utf8(short).ok().filter(|name| moonpen_compiler::is_name(name))
 }
 
-/// No cut falls inside a character.
+/// Where to cut a text that need not be UTF-8: `at`, or the end of the character that this falls inside.
+pub fn character_boundary(text: &[u8], at: usize) -> usize {
+    at + text[at..].iter().take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count()
+}
+
 fn pieces(mut rest: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
-        let ending = rest.iter().skip(PIECE).take(3).take_while(|&&byte| byte & 0xc0 == 0x80).count();
-        rest.split_off(..rest.len().min(PIECE + ending)).filter(|piece| !piece.is_empty())
+        rest.split_off(..character_boundary(rest, rest.len().min(PIECE))).filter(|piece| !piece.is_empty())
     })
 }
 
