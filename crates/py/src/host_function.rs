@@ -35,6 +35,18 @@ impl Tool {
         call(context, &self.name, &self.description, values, |py, _| Ok(self.function.bind(py).clone()))
     }
 
+    /// For a plain call that has given more than a scalar.
+    #[inline(never)]
+    fn conclude(
+        &self,
+        py: Python,
+        context: &mut Context,
+        result: PyResult<Bound<PyAny>>,
+    ) -> HostResult<Value> {
+        let sandbox = context.state::<Link>()?.sandbox(py)?;
+        conclude(context, &sandbox, &self.name, &self.description, result).map(|(only, _)| only)
+    }
+
     #[inline(always)]
     fn call_plainly<const N: usize>(&self, context: &mut Context, values: [Value; N]) -> HostResult<Value> {
         let called = Python::try_attach(|py| {
@@ -49,7 +61,7 @@ impl Tool {
                 tuple_of(py, objects.into_iter()).and_then(|tuple| self.function.bind(py).call1(tuple));
             Some(match result.as_ref().ok().and_then(inward::scalar) {
                 Some(value) => Ok(value),
-                None => conclude(py, context, &self.name, &self.description, result).map(|(only, _)| only),
+                None => self.conclude(py, context, result),
             })
         });
         called.flatten().unwrap_or_else(|| self.call(context, &values).map(|(only, _)| only))

@@ -55,7 +55,7 @@ impl Link {
     }
 
     #[inline]
-    fn sandbox<'py>(&self, py: Python<'py>) -> HostResult<Bound<'py, Sandbox>> {
+    pub fn sandbox<'py>(&self, py: Python<'py>) -> HostResult<Bound<'py, Sandbox>> {
         Ok(self.sandbox.bind(py).upgrade_as_exact()?.ok_or("the sandbox is being freed")?)
     }
 
@@ -159,7 +159,13 @@ pub fn call(
                 Err(exception) => return link.failure(py, exception),
             };
         if !description.options.reentrant && !link.has_loans() {
-            return conclude(py, context, name, description, callee.call(positional, keywords.as_ref()));
+            return conclude(
+                context,
+                &sandbox,
+                name,
+                description,
+                callee.call(positional, keywords.as_ref()),
+            );
         }
         let job = Job::Call(callee.unbind(), positional.unbind(), keywords.map(Bound::unbind));
         wait_for(context, outward.loan.map_or_else(next_visit, |loan| loan.visit), description, job)
@@ -170,23 +176,23 @@ pub fn call(
 
 /// Gives the script what a direct call has returned or raised, or has it wait for that.
 pub fn conclude(
-    py: Python,
     context: &mut Context,
+    sandbox: &Bound<Sandbox>,
     name: &str,
     description: &Arc<Description>,
     result: PyResult<Bound<PyAny>>,
 ) -> HostResult<Results> {
-    let link = context.state::<Link>()?;
+    let py = sandbox.py();
     let result = match result {
         Ok(result) => result,
-        Err(exception) => return link.failure(py, exception),
+        Err(exception) => return context.state::<Link>()?.failure(py, exception),
     };
-    match results_of(link.sandbox(py)?.get(), description, &result) {
+    match results_of(sandbox.get(), description, &result) {
         Ok(results) => Ok(results),
         Err(refusal) if matches!(*refusal, Refusal::Unfit { .. }) && is_awaitable(&result) => {
             wait_for(context, next_visit(), description, Job::Await(result.unbind()))
         }
-        Err(refusal) => link.bad_result(py, name, refusal),
+        Err(refusal) => context.state::<Link>()?.bad_result(py, name, refusal),
     }
 }
 
