@@ -6,7 +6,10 @@ local function list(count, item)
   return items
 end
 local cases = {
-  function() return ("é"):rep(8 << 20) end,
+  function()
+    local huge = ("é"):rep(8 << 20)
+    return huge, huge
+  end,
   function()
     local tree = {}
     for _ = 1, 17 do tree = { tree, tree } end
