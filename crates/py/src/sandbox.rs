@@ -247,7 +247,8 @@ impl Sandbox {
         Ok(order.with(values))
     }
 
-    /// The list and each integer are made where they stay, since moving what was just written in parts stalls the processor.
+    /// The list and each integer are made where they stay, since moving what was just written in parts stalls the
+    /// processor.
     #[inline(always)]
     pub fn fill_arguments(&self, arguments: &Bound<PyTuple>, values: &mut Arguments) -> PyResult<()> {
         let mut inward = self.inward();

@@ -143,6 +143,7 @@ impl<T: FromValue> FromValues for Variadic<T> {
 
     #[inline]
     fn from_values(values: &mut impl Source, first: usize) -> Result<Variadic<T>, (usize, Mismatch)> {
+        // Most lists are empty, and collecting nothing is not free.
         if first >= values.count() {
             return Ok(Variadic(Vec::new()));
         }
@@ -160,6 +161,7 @@ impl<T: FromValue> FromValues for Variadic<T> {
 impl<T: IntoValue> IntoValues for Variadic<T> {
     #[inline]
     fn into_values(self, values: &mut impl Sink) -> Result<(), Mismatch> {
+        // This spares the usual empty list an iterator and its destructor.
         if self.0.is_empty() {
             return Ok(());
         }

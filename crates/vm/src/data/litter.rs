@@ -14,7 +14,10 @@ use super::table::Contents;
 /// How many values are dropped in one go.
 const PIECE: usize = 2048;
 
+/// The units of work that dropping a value is worth. They bring the end of the slice closer, and use no fuel.
 const WORK_A_VALUE: usize = 8;
+
+/// So many bytes are past the allocator's cache of small blocks.
 const LARGE_REQUEST: usize = 4096;
 
 /// A list with more values than this is dropped as a table's items are.
