@@ -104,6 +104,17 @@ fn garbage_fails_neither_parent_nor_child() {
         assert(Sandbox.new {}:run 'local big = ([[x]]):rep(3e6)') end
         local boxes = {} for i = 1, 50 do boxes[i] = Sandbox.new {} assert(boxes[i]:run 'for i = 1, 1e4 do local t = { i } end') end";
     with_limits(Limits { memory: 4 << 20, ..untimed() }).run(script).unwrap();
+
+    // However much each child has left since its own last collection.
+    for passes in (0..12_000).step_by(400) {
+        let script = format!(
+            "local boxes = {{}} for i = 1, 20 do
+               boxes[i] = Sandbox.new {{}} assert(boxes[i]:run 'for i = 1, {passes} do local t = {{ i }} end')
+             end"
+        );
+        let result = with_limits(Limits { memory: 1 << 20, ..untimed() }).run(&*script);
+        assert!(result.is_ok(), "{passes}: {result:?}");
+    }
 }
 
 #[test]

@@ -20,7 +20,8 @@ use crate::gate::outer::Outer;
 /// What a move costs.
 const MOVE_COST: u64 = 128;
 
-/// So much garbage is never worth a collection before a move.
+/// So much of a parent's garbage is never worth a collection before a move. A child has no such allowance, since a
+/// parent counts that of all its children.
 const TOLERATED: usize = 64 << 10;
 
 /// The depth of the sandbox whose limit is the one in force.
@@ -87,11 +88,15 @@ impl Tour {
         let child = target
             .and_then(|seat| seat.member.line().find(|one| one.parent.as_ptr() == Arc::as_ptr(&current)));
         // Garbage must neither crowd a child out nor be counted against its parent.
-        let tolerated = if child.is_some() { engine.memory_limit() / 8 } else { engine.live_memory() / 4 };
+        let tolerated = if child.is_some() {
+            (engine.memory_limit() / 8).max(TOLERATED)
+        } else {
+            engine.live_memory() / 4
+        };
         for _ in 0..2 {
             if let progress @ Some(_) = engine.settle() {
                 return progress;
-            } else if engine.used_memory() > engine.live_memory() + tolerated.max(TOLERATED) {
+            } else if engine.used_memory() > engine.live_memory() + tolerated {
                 engine.demand_collection();
             }
         }
