@@ -22,7 +22,7 @@ const PIECE: u64 = 4096;
 /// After so much work for one change, the rest are withdrawn without asking the rules.
 const MOST_WORK: u64 = 2_000_000;
 
-/// The table, the name and the value of each function and table that a sandbox starts with.
+/// The table, the name and the value of each thing that a sandbox starts with.
 type StartingValues = BTreeMap<(String, String), Value>;
 
 /// What the heap has yet to hear of.
@@ -59,20 +59,19 @@ impl Gate {
     }
 
     fn starting_values(&self) -> StartingValues {
-        let library = self.recipe.library.contents().filter_map(|(owner, name, function)| {
-            let value = function.or_else(|| (name == "_G").then(|| Handle::starting_table("")));
-            (value.is_some() || !owner.is_empty())
-                .then(|| (owner.to_owned(), name.to_owned(), value.map(Value::from)))
-        });
-        let registry =
-            self.recipe.registry.globals().map(|global| (global.owner, global.name, Some(global.value)));
+        let library = self
+            .recipe
+            .library
+            .contents()
+            .map(|(owner, name, value)| (owner.to_owned(), name.to_owned(), value));
+        let registry = self.recipe.registry.globals().map(|global| (global.owner, global.name, global.value));
         let mut values = BTreeMap::new();
         for (owner, name, value) in library.chain(registry) {
             for table in enclosing(&owner) {
                 let (around, name) = table.rsplit_once('.').unwrap_or(("", table));
                 values.insert((around.into(), name.into()), Handle::starting_table(table).into());
             }
-            values.extend(value.map(|value| ((owner, name), value)));
+            values.insert((owner, name), value);
         }
         values
     }

@@ -148,9 +148,8 @@ pub(super) fn answer(
     let value = gate.definition(name.as_bytes()).filter(|_| owner.is_empty()).map_or_else(
         || {
             let path = if owner.is_empty() { name.into() } else { format!("{owner}.{name}") };
-            let table = || Handle::starting_table(if path == "_G" { "" } else { &path });
             let own = gate.recipe.registry.own_function(&path);
-            own.unwrap_or_else(|| Library::handle(&path).unwrap_or_else(table).into())
+            own.or_else(|| Library::value(&path)).unwrap_or_else(|| Handle::starting_table(&path).into())
         },
         |definition| definition.value.clone(),
     );

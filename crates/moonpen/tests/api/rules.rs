@@ -1,8 +1,8 @@
 //! Rules, as a Rust host gives them.
 
 use moonpen::{
-    Call, Class, ErrorCode, Function, HostFunction, HostResult, Matcher, Object, Operator, Rule, RuleId,
-    Sandbox, SharedTable, Slice, Source, Step, Table, Type, Value,
+    Call, Class, ErrorCode, Function, HostFunction, HostResult, Library, Matcher, Object, Operator, Rule,
+    RuleId, Sandbox, SharedTable, Slice, Source, Step, Table, Type, Value,
 };
 use serde_json::json;
 
@@ -218,4 +218,51 @@ fn forks_inherit_rules_and_can_add_their_own() {
         "load == nil and os == nil",
     );
     holds(&mut template.fork(), "load == nil and os ~= nil");
+}
+
+#[test]
+fn rules_reach_every_value_of_the_library() {
+    let library = Library::standard().with("unpack").unwrap();
+    for name in library.names() {
+        let mut sandbox = Sandbox::builder().library(library.clone()).build();
+        sandbox
+            .run(&*format!("local original = {name} function is_back() return {name} == original end"))
+            .unwrap();
+        let id = sandbox.add_rule(Rule::block(Matcher::builtin(name).unwrap()));
+        assert!(sandbox.eval::<bool>(&*format!("return {name} == nil")).unwrap(), "{name}");
+        sandbox.remove_rule(id);
+        assert!(sandbox.eval::<bool>("return is_back()").unwrap(), "{name}");
+
+        sandbox.add_rule(Rule::allow(Matcher::predicate(|_| true)));
+        assert!(sandbox.eval::<bool>("return is_back()").unwrap(), "{name} under a predicate");
+    }
+}
+
+#[test]
+fn a_value_of_the_library_is_matched_as_any_other_is() {
+    let under =
+        |rule| Sandbox::builder().library(Library::standard().with("unpack").unwrap()).rule(rule).build();
+    for (matcher, check) in [
+        (Matcher::of_type(Type::Number), "not (math.pi or math.maxinteger) and math.floor"),
+        (Matcher::of_type(Type::String), "not (_VERSION or utf8.charpattern or package.path)"),
+        (Matcher::of_type(Type::Userdata), "not (io.stdout or json.null) and io.write"),
+        (Matcher::value(i64::MAX), "not math.maxinteger and math.mininteger"),
+        (Matcher::builtin("io.stdout").unwrap(), "not io.stdout and io.stderr"),
+        (Matcher::builtin("table.unpack").unwrap(), "not (unpack or table.unpack)"),
+        (Matcher::builtin("math").unwrap(), "not require('math').pi"),
+    ] {
+        assert!(
+            under(Rule::block(matcher)).eval::<bool>(&*format!("return not not ({check})")).unwrap(),
+            "{check}"
+        );
+    }
+    let mut sandbox = under(Rule::redirect(Matcher::builtin("math.pi").unwrap(), 3));
+    assert_eq!(sandbox.eval::<i64>("return math.pi").unwrap(), 3);
+    let mut sandbox = under(Rule::deny(Matcher::builtin("io.stderr").unwrap(), "no"));
+    assert_eq!(sandbox.run("return io.stderr").unwrap_err().code(), ErrorCode::AccessDenied);
+
+    let mut sandbox = under(Rule::allow(Matcher::predicate(|_| true)));
+    let searching =
+        "table.insert(package.searchers, function() return function() return 7 end end) return require 'x'";
+    assert_eq!(sandbox.eval::<i64>(searching).unwrap(), 7);
 }

@@ -19,6 +19,8 @@ pub(crate) enum Referent {
     Function(u32),
     /// One of the tables that a sandbox started with, by its name. The globals have the empty one.
     Table(Arc<String>),
+    /// Likewise a userdata, such as `io.stdout`.
+    Userdata(Arc<String>),
 }
 
 /// The sandbox that made it knows it by its address, so no other can mistake it for one of its own.
@@ -43,10 +45,10 @@ impl Handle {
         Handle(Referent::Table(Arc::new(name.into())))
     }
 
-    /// The name that it was given by [`Handle::starting_table`].
+    /// The name of the table or userdata that a sandbox starts with, if it is one.
     #[doc(hidden)]
     pub fn starting_name(&self) -> Option<&str> {
-        if let Referent::Table(name) = &self.0 { Some(name) } else { None }
+        if let Referent::Table(name) | Referent::Userdata(name) = &self.0 { Some(name) } else { None }
     }
 
     /// The host's value of which it holds the proxy, if it does.
@@ -61,6 +63,7 @@ impl Handle {
             Referent::Held(token) => token.kind,
             Referent::Function(_) => "function",
             Referent::Table(_) => "table",
+            Referent::Userdata(_) => "userdata",
         }
     }
 
@@ -69,7 +72,7 @@ impl Handle {
         match &self.0 {
             Referent::Held(token) => token.identity.into(),
             Referent::Function(number) => (*number).into(),
-            Referent::Table(_) => 0,
+            Referent::Table(_) | Referent::Userdata(_) => 0,
         }
     }
 
@@ -85,7 +88,8 @@ impl PartialEq for Handle {
         match (&self.0, &other.0) {
             (Referent::Held(left), Referent::Held(right)) => Arc::ptr_eq(left, right),
             (Referent::Function(left), Referent::Function(right)) => left == right,
-            (Referent::Table(left), Referent::Table(right)) => left == right,
+            (Referent::Table(left), Referent::Table(right))
+            | (Referent::Userdata(left), Referent::Userdata(right)) => left == right,
             _ => false,
         }
     }
@@ -98,7 +102,7 @@ impl std::hash::Hash for Handle {
         match &self.0 {
             Referent::Held(token) => Arc::as_ptr(token).hash(hasher),
             Referent::Function(number) => number.hash(hasher),
-            Referent::Table(name) => name.hash(hasher),
+            Referent::Table(name) | Referent::Userdata(name) => name.hash(hasher),
         }
     }
 }

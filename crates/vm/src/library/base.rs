@@ -1,6 +1,6 @@
 //! The basic functions.
 
-use super::catalog::Constant;
+use super::catalog::{Constant, Content};
 use crate::heap::{Key, Space, Table, Tag, Value, known};
 use crate::host::Stream;
 use crate::machine::{
@@ -62,8 +62,8 @@ pub const FUNCTIONS: &[Native] = &[
 ];
 
 pub const CONSTANTS: &[Constant] = &[
-    Constant { name: "_G", make: |vm| vm.globals.into() },
-    Constant { name: "_VERSION", make: |vm| vm.heap.string(b"Lua 5.4").into() },
+    Constant { name: "_G", content: Content::Globals },
+    Constant { name: "_VERSION", content: Content::Text(b"Lua 5.4") },
 ];
 
 fn assert(vm: &mut Machine) -> Outcome {

@@ -11,7 +11,21 @@ use crate::machine::{INTRINSICS, Machine, Native};
 #[derive(Clone, Copy)]
 pub struct Constant {
     pub name: &'static str,
-    pub make: fn(&mut Machine) -> Value,
+    pub content: Content,
+}
+
+/// What scripts find under a name.
+#[derive(Clone, Copy)]
+pub enum Content {
+    Function(Value),
+    Integer(i64),
+    Float(f64),
+    Text(&'static [u8]),
+    Null,
+    Globals,
+    /// Each sandbox has its own of these two.
+    Table(fn(&mut Machine) -> Value),
+    Userdata(fn(&mut Machine) -> Value),
 }
 
 const GROUPS: &[&[Native]] = &[

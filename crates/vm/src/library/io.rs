@@ -13,7 +13,7 @@ use std::io::{SeekFrom, Write};
 pub use reading::StdinGathering;
 pub use request::{PATH_COST, ask, give_failure, give_status, path_at, raise_failure};
 
-use super::catalog::Constant;
+use super::catalog::{Constant, Content};
 use super::host_error::deny;
 use crate::heap::Value;
 use crate::host::Host;
@@ -57,9 +57,9 @@ pub const FUNCTIONS: &[Native] = &[
 ];
 
 pub const CONSTANTS: &[Constant] = &[
-    Constant { name: "io.stdin", make: |vm| kept(vm, Place::Stdin) },
-    Constant { name: "io.stdout", make: |vm| kept(vm, Place::Stdout) },
-    Constant { name: "io.stderr", make: |vm| kept(vm, Place::Stderr) },
+    Constant { name: "io.stdin", content: Content::Userdata(|vm| kept(vm, Place::Stdin)) },
+    Constant { name: "io.stdout", content: Content::Userdata(|vm| kept(vm, Place::Stdout)) },
+    Constant { name: "io.stderr", content: Content::Userdata(|vm| kept(vm, Place::Stderr)) },
 ];
 
 fn choose_default(vm: &mut Machine, default: Place, mode: Mode) -> Outcome {

@@ -7,7 +7,7 @@ mod numbers;
 mod obstacle;
 mod strings;
 
-use super::catalog::{Constant, native};
+use super::catalog::{Constant, Content, native};
 use crate::heap::{Table, Value};
 use crate::machine::{Fault, Machine, Native, Outcome};
 
@@ -18,7 +18,7 @@ pub const FUNCTIONS: &[Native] = &[
     Native::new("json.null __tostring", null_to_string).unlisted(),
 ];
 
-pub const CONSTANTS: &[Constant] = &[Constant { name: "json.null", make: json_null }];
+pub const CONSTANTS: &[Constant] = &[Constant { name: "json.null", content: Content::Null }];
 
 /// `json.decode`, whether or not the sandbox's preset has it.
 pub const JSON_DECODE: Value = native!("json.decode");

@@ -6,7 +6,7 @@ use std::f64::consts::PI;
 
 use moonpen_compiler::{Number, Operator};
 
-use super::catalog::Constant;
+use super::catalog::{Constant, Content};
 use crate::heap::{Str, Tag, Value, known};
 use crate::machine::{Fault, Machine, Native, Outcome, Task, remainder_cost, shortcut};
 use crate::meter::Meter;
@@ -84,10 +84,10 @@ pub const FUNCTIONS: &[Native] = &[
 ];
 
 pub const CONSTANTS: &[Constant] = &[
-    Constant { name: "math.huge", make: |_| f64::INFINITY.into() },
-    Constant { name: "math.maxinteger", make: |_| i64::MAX.into() },
-    Constant { name: "math.mininteger", make: |_| i64::MIN.into() },
-    Constant { name: "math.pi", make: |_| PI.into() },
+    Constant { name: "math.huge", content: Content::Float(f64::INFINITY) },
+    Constant { name: "math.maxinteger", content: Content::Integer(i64::MAX) },
+    Constant { name: "math.mininteger", content: Content::Integer(i64::MIN) },
+    Constant { name: "math.pi", content: Content::Float(PI) },
 ];
 
 /// The fuel for a sine, a logarithm and the like.

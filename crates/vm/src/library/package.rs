@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::catalog::{Constant, native};
+use super::catalog::{Constant, Content, native};
 use super::chunks::{Loading, Source, read_module};
 use super::host_error::deny;
 use crate::heap::{Table, Value};
@@ -25,12 +25,18 @@ const ADDITIONS: [&str; 3] = ["json", "storage", "capabilities"];
 const DEFAULT_PATH: &[u8] = b"?.lua;?/init.lua";
 
 pub const CONSTANTS: &[Constant] = &[
-    Constant { name: "package.config", make: |vm| vm.heap.string(b"/\n;\n?\n!\n-\n").into() },
-    Constant { name: "package.cpath", make: |vm| vm.heap.string(b"").into() },
-    Constant { name: "package.loaded", make: |vm| kept_table(vm, "package.loaded").into() },
-    Constant { name: "package.path", make: |vm| vm.heap.string(DEFAULT_PATH).into() },
-    Constant { name: "package.preload", make: |vm| kept_table(vm, "package.preload").into() },
-    Constant { name: "package.searchers", make: searchers },
+    Constant { name: "package.config", content: Content::Text(b"/\n;\n?\n!\n-\n") },
+    Constant { name: "package.cpath", content: Content::Text(b"") },
+    Constant {
+        name: "package.loaded",
+        content: Content::Table(|vm| kept_table(vm, "package.loaded").into()),
+    },
+    Constant { name: "package.path", content: Content::Text(DEFAULT_PATH) },
+    Constant {
+        name: "package.preload",
+        content: Content::Table(|vm| kept_table(vm, "package.preload").into()),
+    },
+    Constant { name: "package.searchers", content: Content::Table(searchers) },
 ];
 
 /// No file's name is longer, so a longer one is not looked for.
@@ -42,7 +48,12 @@ fn kept_table(vm: &mut Machine, name: &str) -> Table {
         .expect("only tables are kept under these names")
 }
 
+/// It is kept, so that `require` still goes by it when the rules have taken it out of `package`.
 fn searchers(vm: &mut Machine) -> Value {
+    vm.registered_or("package.searchers", make_searchers)
+}
+
+fn make_searchers(vm: &mut Machine) -> Value {
     let list = vm.heap.table(3, 0);
     list.set_items_from(
         &mut vm.heap,

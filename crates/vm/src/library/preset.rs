@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use super::catalog::NATIVES;
-use super::members::{MEMBERS, Member, Origin};
+use super::catalog::{Content, NATIVES};
+use super::members::{MEMBERS, Member};
 use super::{package, string};
-use crate::data::{Handle, Referent};
+use crate::data::{Handle, Referent, Value};
 use crate::heap::Table;
 use crate::machine::Machine;
 
@@ -93,7 +93,7 @@ impl Library {
     pub fn is_standard(handle: &Handle) -> bool {
         match handle.0 {
             Referent::Function(number) => NATIVES[number as usize].is_listed,
-            Referent::Table(_) => true,
+            Referent::Table(_) | Referent::Userdata(_) => true,
             Referent::Held(_) => false,
         }
     }
@@ -104,16 +104,25 @@ impl Library {
         self
     }
 
-    /// The table, the name and the handle of each of its functions, and the same but `None` for each other value.
+    /// The table, the name and the value of everything in it.
     #[doc(hidden)]
-    pub fn contents(&self) -> impl Iterator<Item = (&'static str, &'static str, Option<Handle>)> {
-        self.members().map(|member| (member.owner, member.field, member.handle()))
+    pub fn contents(&self) -> impl Iterator<Item = (&'static str, &'static str, Value)> {
+        self.members().map(|member| (member.owner, member.field, member.value()))
     }
 
     /// The standard function with this name, which any sandbox can be given, whatever its library.
     #[doc(hidden)]
     pub fn handle(name: &str) -> Option<Handle> {
-        MEMBERS.iter().find(|member| member.name == name)?.handle()
+        match Library::value(name)? {
+            Value::Handle(handle @ Handle(Referent::Function(_))) => Some(handle),
+            _ => None,
+        }
+    }
+
+    /// The standard function or other value with this name.
+    #[doc(hidden)]
+    pub fn value(name: &str) -> Option<Value> {
+        MEMBERS.iter().find(|member| member.name == name).map(Member::value)
     }
 
     /// The full name of everything in it.
@@ -136,10 +145,7 @@ impl Library {
         }
         let mut tables: Vec<(&str, Table)> = Vec::new();
         for member in self.members() {
-            let value = match member.origin {
-                Origin::Function(function) => function,
-                Origin::Constant(make) => make(vm),
-            };
+            let value = member.make(vm);
             let table = *made[member.owner_number].get_or_insert_with(|| {
                 if member.owner.is_empty() {
                     return vm.globals;
@@ -152,6 +158,12 @@ impl Library {
             vm.set_field(table, member.field, value);
         }
         package::note_loaded(vm, &tables);
+        for member in
+            self.members().filter(|member| matches!(member.content, Content::Table(_) | Content::Userdata(_)))
+        {
+            let value = member.make(vm);
+            vm.set_field(vm.starting_tables(), member.name, value);
+        }
         let methods = tables
             .iter()
             .find(|(name, _)| *name == "string")

@@ -5,7 +5,7 @@ mod merge_sort;
 mod moving;
 mod plain_sort;
 
-use super::catalog::{Constant, native};
+use super::catalog::{Constant, Content, native};
 use crate::heap::{Heap, Key, Value, known};
 use crate::machine::{MOST_RESULTS, Machine, Native, Outcome, Task, shortcut};
 use crate::meter::Meter;
@@ -22,7 +22,8 @@ pub const FUNCTIONS: &[Native] = &[
     Native::new("table.unpack", unpack).or(unpack_few),
 ];
 
-pub const CONSTANTS: &[Constant] = &[Constant { name: "unpack", make: |_| native!("table.unpack") }];
+pub const CONSTANTS: &[Constant] =
+    &[Constant { name: "unpack", content: Content::Function(native!("table.unpack")) }];
 
 /// How many values are copied between two checkpoints.
 const PIECE: usize = 2048;

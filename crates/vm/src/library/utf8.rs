@@ -6,7 +6,7 @@ mod shortcuts;
 
 use std::ops::Range;
 
-use super::catalog::{Constant, native};
+use super::catalog::{Constant, Content, native};
 use super::string::reserve_results;
 use crate::heap::{Space, Str, Value};
 use crate::machine::{Done, Fault, Machine, Native, Outcome, Task, shortcut};
@@ -24,10 +24,8 @@ pub const FUNCTIONS: &[Native] = &[
     Native::new("lax codes step", |vm| codes_step(vm, true)).or(shortcuts::codes_step::<true>).unlisted(),
 ];
 
-pub const CONSTANTS: &[Constant] = &[Constant {
-    name: "utf8.charpattern",
-    make: |vm| vm.heap.string(b"[\0-\x7F\xC2-\xFD][\x80-\xBF]*").into(),
-}];
+pub const CONSTANTS: &[Constant] =
+    &[Constant { name: "utf8.charpattern", content: Content::Text(b"[\0-\x7F\xC2-\xFD][\x80-\xBF]*") }];
 
 const INVALID: &str = "invalid UTF-8 code";
 

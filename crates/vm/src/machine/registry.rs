@@ -7,15 +7,20 @@ impl Machine {
     /// One of the tables that the library or the host has put among the globals, whatever scripts have done since.
     /// The globals themselves have the empty name.
     pub fn starting_table(&mut self, name: &str) -> Option<Table> {
+        self.starting_value(name)?.as_table()
+    }
+
+    /// The same, or one of the library's userdata.
+    pub(super) fn starting_value(&mut self, name: &str) -> Option<Value> {
         if name.is_empty() {
-            return Some(self.globals);
+            return Some(self.globals.into());
         }
         let name = self.heap.string(name.as_bytes());
         let key = self.key(name.into()).ok()??;
-        self.starting_tables().get(&self.heap, key).as_table()
+        Some(self.starting_tables().get(&self.heap, key)).filter(|value| !value.is_nil())
     }
 
-    /// Those tables, by name.
+    /// All of those, by name.
     pub fn starting_tables(&self) -> Table {
         self.registry.field(&self.heap, known!("table")).as_table().expect("the library has been installed")
     }

@@ -173,7 +173,7 @@ impl Machine {
         match &handle.0 {
             Referent::Held(token) => self.held_by(token),
             Referent::Function(number) => Some(Value::native(*number)),
-            Referent::Table(name) => self.starting_table(name).map(Value::from),
+            Referent::Table(name) | Referent::Userdata(name) => self.starting_value(name),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use foldhash::HashSet;
 use futures_core::future::BoxFuture;
-use moonpen_vm::{Handle, Value};
+use moonpen_vm::{Handle, Library, Value};
 
 use super::child::Child;
 use super::fields::{Fields, MOST_PAIRS, next_pair, pairs_of};
@@ -154,31 +154,21 @@ impl<'a> Reader<'a> {
         Ok(values)
     }
 
-    /// A parent's `string` names the child's `string` too.
-    async fn with_namesakes(&self, test: Test, values: Vec<Value>) -> Result<Test, Error> {
-        let tables: Vec<_> = values.into_iter().filter(|value| value.type_name() == "table").collect();
-        if tables.is_empty() {
+    /// A parent's `string` names the child's `string` too, and its `io.stdout` the child's.
+    async fn with_namesakes(&self, test: Test, mut values: Vec<Value>) -> Result<Test, Error> {
+        values.retain(|value| matches!(value.type_name(), "table" | "userdata"));
+        if values.is_empty() {
             return Ok(test);
         }
         let mut tests = self
             .context
             .with(move |context| {
-                let names: BTreeSet<_> =
-                    context.gate().recipe.library.contents().map(|(owner, ..)| owner).collect();
-                context.engine.charge(256 + 32 * tables.len() as u64);
+                let starting = starting_objects(&context.gate().recipe.library);
+                context.engine.charge(256 + 32 * values.len() as u64);
                 let is_given = |own: &Handle| {
-                    let pinned = context.engine.pin(own);
-                    tables
-                        .iter()
-                        .any(|table| matches!(table, Value::Handle(table) if Some(table) == pinned.as_ref()))
+                    context.engine.pin(own).is_some_and(|pinned| values.contains(&pinned.into()))
                 };
-                Vec::from_iter(
-                    names
-                        .into_iter()
-                        .map(Handle::starting_table)
-                        .filter(is_given)
-                        .map(|own| Test::Value(own.into())),
-                )
+                Vec::from_iter(starting.into_iter().filter(is_given).map(|own| Test::Value(own.into())))
             })
             .await?;
         if tests.is_empty() {
@@ -187,4 +177,16 @@ impl<'a> Reader<'a> {
         tests.push(test);
         Ok(Test::Any(tests))
     }
+}
+
+/// The tables and userdata of a library, of which each sandbox has its own.
+fn starting_objects(library: &Library) -> Vec<Handle> {
+    let owners = BTreeSet::from_iter(library.contents().map(|(owner, ..)| owner));
+    let members = library.contents().filter_map(|(.., value)| match value {
+        Value::Handle(handle) if handle.starting_name().is_some_and(|name| !owners.contains(name)) => {
+            Some(handle)
+        }
+        _ => None,
+    });
+    owners.iter().copied().map(Handle::starting_table).chain(members).collect()
 }

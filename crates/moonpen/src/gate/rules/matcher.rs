@@ -30,12 +30,12 @@ impl Matcher {
         Matcher(Test::Value(value.into()))
     }
 
-    /// A function or a whole table of the standard library, such as `print`, `os.time` or `os`.
+    /// A function, a value or a whole table of the standard library, such as `print`, `io.stdout` or `os`.
     pub fn builtin(name: &str) -> Result<Matcher, UnknownName> {
         let is_table =
             || Library::standard().contents().any(|(owner, ..)| owner == name && !owner.is_empty());
-        let handle = Library::handle(name).or_else(|| is_table().then(|| Handle::starting_table(name)));
-        handle.map(Matcher::value).ok_or_else(|| UnknownName(name.into()))
+        let value = Library::value(name).or_else(|| is_table().then(|| Handle::starting_table(name).into()));
+        value.map(Matcher::value).ok_or_else(|| UnknownName(name.into()))
     }
 
     /// The table into which a registry puts its functions with such names as `name.f`.

@@ -160,3 +160,17 @@ do -- No depth of classes gets past a rule, and rules stand still while they are
   box:block { value = 1, predicate = function() box:allow { value = 1 } end }
   assert(select(2, box:run("", 1)).code == "HOST_ERROR")
 end
+
+-- A parent's value of the library names its child's.
+do
+  local box = Sandbox.new { preset = "standard" }
+  for _, value in ipairs { io.stdout, package.loaded, json.null, math.pi } do box:block { value = value } end
+  local ok, hidden, others = box:run [[
+    return io.stdout or package.loaded or json.null or math.pi, io.stderr and package.preload and math.huge
+  ]]
+  assert(ok and hidden == nil and others == math.huge)
+
+  box = Sandbox.new { preset = "standard" }
+  box:block { predicate = function(value) return value == io.stderr end }
+  assert(select(2, box:run "return io.stderr == nil and io.stdout ~= nil"))
+end

@@ -8,6 +8,7 @@ use super::proxy::{place_of, proxy};
 use crate::data::{self, Access, HostValue};
 use crate::heap::{Key, Table, Value, known};
 use crate::library::catalog::native;
+use crate::library::json::json_null;
 use crate::machine::{Done, Machine, Outcome};
 
 /// What the two handlers are bound to.
@@ -32,7 +33,7 @@ pub fn withdraw(
         let present = slot?.get(&vm.heap);
         let is_there = match present.as_string() {
             Some(string) => expected.as_bytes() == Some(string.bytes(&vm.heap)),
-            None => vm.simple(expected).is_some_and(|expected| expected.is(present)),
+            None => made(vm, expected).is_some_and(|expected| expected.is(present)),
         };
         is_there.then_some(())?;
     }
@@ -51,9 +52,13 @@ pub fn offer(vm: &mut Machine, (owner, name): (&str, &str), value: &data::Value,
     }
     let value = match value {
         data::Value::Host(value) => proxy(vm, value).ok()?,
-        _ => vm.simple(value)?,
+        _ => made(vm, value)?,
     };
     (vm.set_at_once(table, name, value) && vm.set_at_once(withdrawn?, name, Value::NIL)).then_some(())
+}
+
+fn made(vm: &mut Machine, value: &data::Value) -> Option<Value> {
+    if matches!(value, data::Value::Null) { Some(json_null(vm)) } else { vm.simple(value) }
 }
 
 fn withdrawn_from(vm: &Machine, table: Table) -> Option<Table> {
