@@ -307,3 +307,10 @@ def test_a_tool_cannot_return_an_int_that_lua_has_no_room_for():
     with pytest.raises(moonpen.Error) as caught:
         Sandbox(tools={"huge": lambda: 2**64}).run("return huge()")
     assert "does not fit in 64 bits" in str(caught.value.__cause__)
+
+
+def test_a_script_function_takes_no_keywords():
+    function = Sandbox().run("return function(n) return n end")
+    assert function(1, **{}) == 1
+    with pytest.raises(TypeError, match="no keyword"):
+        function(n=1)

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use moonpen::{Call, FromValue, TableRef, Value};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyDict, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::async_call::AsyncCall;
@@ -127,11 +128,16 @@ impl Function {
 
 #[pymethods]
 impl Function {
-    #[pyo3(signature = (*arguments))]
+    // With this signature alone, PyO3 hands the arguments over without parsing them.
+    #[pyo3(signature = (*arguments, **keywords))]
     fn __call__<'py>(
         this: &Bound<'py, Self>,
         arguments: &Bound<'py, PyTuple>,
+        keywords: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        if keywords.is_some_and(|keywords| !keywords.is_empty()) {
+            return Err(PyTypeError::new_err("a Lua function takes no keyword arguments"));
+        }
         let sandbox = this.as_super().get().sandbox.bind(this.py());
         let mut values = Arguments::new();
         sandbox.get().fill_arguments(arguments, &mut values)?;

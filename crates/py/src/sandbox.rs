@@ -119,7 +119,7 @@ impl Sandbox {
     }
 
     /// Fails at once if Lua is running. Waiting could be waiting for oneself.
-    #[inline]
+    #[inline(always)]
     pub fn lock(&self) -> PyResult<Locked<'_>> {
         let mut engine = open(self.try_lock().ok_or_else(busy)?)?;
         if self.is_doomed.load(Ordering::Acquire) && engine.is_idle() {
@@ -252,8 +252,8 @@ impl Sandbox {
     #[inline(always)]
     pub fn fill_arguments(&self, arguments: &Bound<PyTuple>, values: &mut Arguments) -> PyResult<()> {
         let mut inward = self.inward();
-        values.resize_with(arguments.len(), Value::default);
-        for ((argument, value), number) in arguments.iter_borrowed().zip(values).zip(1_usize..) {
+        for (argument, number) in arguments.iter_borrowed().zip(1_usize..) {
+            let value = values.push_mut(Value::Nil);
             if let Ok(Ok(integer)) = argument.cast_exact::<PyInt>().map(|integer| integer.extract()) {
                 std::mem::forget(std::mem::replace(value, Value::Integer(integer)));
                 continue;

@@ -141,7 +141,7 @@ impl<T> Deref for Variadic<T> {
 impl<T: FromValue> FromValues for Variadic<T> {
     const KEEP: Keep = if T::KEEPS_TABLES { Keep::ALL } else { Keep::NONE };
 
-    #[inline]
+    #[inline(always)]
     fn from_values(values: &mut impl Source, first: usize) -> Result<Variadic<T>, (usize, Mismatch)> {
         // Most lists are empty, and collecting nothing is not free.
         if first >= values.count() {
