@@ -49,21 +49,24 @@ impl Tool {
 
     #[inline(always)]
     fn call_plainly<const N: usize>(&self, context: &mut Context, values: [Value; N]) -> HostResult<Value> {
-        let called = Python::try_attach(|py| {
-            context.state::<Link>().ok().filter(|link| !link.has_loans())?;
-            let parameters = self.description.parameters.first_chunk::<N>()?;
-            let objects: [_; N] =
-                std::array::from_fn(|at| outward::plain(py, &values[at], &parameters[at].shape));
-            if objects.iter().any(Option::is_none) {
-                return None;
-            }
-            let result =
-                tuple_of(py, objects.into_iter()).and_then(|tuple| self.function.bind(py).call1(tuple));
-            Some(match result.as_ref().ok().and_then(inward::scalar) {
-                Some(value) => Ok(value),
-                None => self.conclude(py, context, result),
-            })
-        });
+        let called = Python::try_attach(
+            #[inline(always)]
+            |py| {
+                context.state::<Link>().ok().filter(|link| !link.has_loans())?;
+                let parameters = self.description.parameters.first_chunk::<N>()?;
+                let objects: [_; N] =
+                    std::array::from_fn(|at| outward::plain(py, &values[at], &parameters[at].shape));
+                if objects.iter().any(Option::is_none) {
+                    return None;
+                }
+                let result =
+                    tuple_of(py, objects.into_iter()).and_then(|tuple| self.function.bind(py).call1(tuple));
+                Some(match result.as_ref().ok().and_then(inward::scalar) {
+                    Some(value) => Ok(value),
+                    None => self.conclude(py, context, result),
+                })
+            },
+        );
         called.flatten().unwrap_or_else(|| self.call(context, &values).map(|(only, _)| only))
     }
 }

@@ -110,9 +110,10 @@ impl<T: FromValue> FromValues for T {
 }
 
 impl<T: IntoValue> IntoValues for T {
-    #[inline]
+    #[inline(always)]
     fn into_values(self, values: &mut impl Sink) -> Result<(), Mismatch> {
-        self.into_value().map(|value| values.put(value))
+        values.put(self.into_value()?);
+        Ok(())
     }
 
     fn lua_types(types: &mut Vec<String>) {
